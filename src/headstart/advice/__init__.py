@@ -1,0 +1,1 @@
+"""What is known: preferences, rules, values and cases."""

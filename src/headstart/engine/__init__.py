@@ -1,0 +1,1 @@
+"""The compiled core: compile options, random numbers and the one training loop."""

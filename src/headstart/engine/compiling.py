@@ -1,0 +1,78 @@
+"""The three ways to compile code: `kernel`, `inline` and `Part`.
+
+Compiled code runs without reference counting, which is about ten times faster. So it may not
+allocate: arrays are made in Python and passed in. It checks no bounds either.
+"""
+
+import functools
+from collections import namedtuple
+from collections.abc import Callable
+from inspect import get_annotations, isfunction
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast, dataclass_transform
+
+import numba
+import numpy as np
+from numba.extending import overload_method, register_jitable
+
+from headstart.engine.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+
+# Casts a state or an action to an unsigned type, which spares each look-up a test for negative indices.
+index = cast("Callable[[Any], int]", np.uint32)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk, and lets other threads run."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast("Function", dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call a function, at no cost for the call."""
+    return cast("Function", register_jitable(**_INLINE_OPTIONS)(function))
+
+
+@functools.cache
+def _compile_methods_called(name: str) -> None:
+    def find(self: Any, *arguments: Any) -> Any:
+        return getattr(self.instance_class, name, None) if issubclass(self.instance_class, Part) else None
+
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINE_OPTIONS, strict=False)(find)
+
+
+class _PartType(type):
+    """Makes each subclass of `Part` a named tuple, which Numba can take apart at compile time."""
+
+    def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> type:
+        for method, function in body.items():
+            if isfunction(function) and not method.startswith("__"):
+                _compile_methods_called(method)
+        inherited = [field for base in bases for field in getattr(base, "_fields", ())]
+        declared = get_annotations(type(name, (), body))
+        fields = list(dict.fromkeys([*inherited, *declared]))
+        defaults = {
+            key: value for base in bases for key, value in getattr(base, "_field_defaults", {}).items()
+        }
+        defaults |= {field: body.pop(field) for field in declared if field in body}
+        if list(defaults) != fields[len(fields) - len(defaults) :]:
+            raise TypeError(f"in {name}, the fields that have a default must come last")
+        layout = namedtuple(name, fields, defaults=defaults.values())  # type: ignore[misc]
+        return super().__new__(cls, name, (layout, *bases), {**body, "__slots__": ()})
+
+
+@dataclass_transform(frozen_default=True)
+class Part(metaclass=_PartType):
+    """A piece of a run, such as a world or an agent: fields, and methods that compiled code can call.
+
+    Fields are declared as in a dataclass, and hold numbers, arrays or other parts. They are fixed,
+    so whatever changes lives in an array. Each mix of part classes compiles to its own flat loop.
+    """
+
+    if TYPE_CHECKING:
+
+        def _replace(self, **changes: Any) -> Self: ...

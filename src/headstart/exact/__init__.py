@@ -1,0 +1,1 @@
+"""Exact solutions and policy values, for problems that have a table."""

@@ -1,0 +1,1 @@
+"""How advice is used: priors, shaping and a preference that fades."""

@@ -1,0 +1,1 @@
+"""How experience is used: one file for each family of learners."""

@@ -1,0 +1,1 @@
+"""The two reproductions, built on the public API alone."""

@@ -1,0 +1,1 @@
+"""Decision problems: tables, live environments, simulators and the built-in ones."""

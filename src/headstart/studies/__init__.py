@@ -1,0 +1,1 @@
+"""Arms by seeds: running them, storing them, and the statistics that compare them."""

@@ -1,0 +1,1 @@
+"""Running learners on problems, and scoring what they learn."""

@@ -3,11 +3,15 @@
 import sys
 import threading
 import time
+from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     import rich.progress
+
+Advance = Callable[[float], object]
+"""Hears how much more work is done. Calls are frequent, so it may also raise to stop the work."""
 
 _QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 10.0

@@ -4,15 +4,15 @@ Compiled code runs without reference counting, which is about ten times faster. 
 allocate: arrays are made in Python and passed in. It checks no bounds either.
 """
 
-import functools
 from collections import namedtuple
 from collections.abc import Callable
-from inspect import get_annotations, isfunction
+from inspect import get_annotations, isfunction, signature
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast, dataclass_transform
 
 import numba
 import numpy as np
-from numba.extending import overload_method, register_jitable
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import register_jitable
 
 from headstart.engine.cache import KernelCache
 
@@ -37,21 +37,41 @@ def inline(function: Function) -> Function:
     return cast("Function", register_jitable(**_INLINE_OPTIONS)(function))
 
 
-@functools.cache
-def _compile_methods_called(name: str) -> None:
-    def find(self: Any, *arguments: Any) -> Any:
-        return getattr(self.instance_class, name, None) if issubclass(self.instance_class, Part) else None
+class _Method(numba.types.BoundFunction):  # type: ignore[misc]
+    def get_impl_key(self, call: Any) -> Any:
+        return self.template.function.get_impl_key(call)
 
-    overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINE_OPTIONS, strict=False)(find)
+
+@infer_getattr
+class _MethodsOfParts(AttributeTemplate):  # type: ignore[misc]
+    """Compiles `part.method(x)` as `method(part, x)`, with the method of that part's own class."""
+
+    key = numba.types.BaseNamedTuple
+
+    def generic_resolve(self, part: Any, name: str) -> Any:
+        method = getattr(part.instance_class, name, None)
+        if not (issubclass(part.instance_class, Part) and isfunction(method)):
+            return None
+
+        parameters = signature(method)
+
+        class Call(AbstractTemplate):  # type: ignore[misc]
+            key = method
+            function = self.context.resolve_value_type(method)
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                call = self.function.get_call_type(self.context, (part, *arguments), keywords)
+                return call.replace(pysig=parameters).as_method()
+
+        return _Method(Call, part)
 
 
 class _PartType(type):
     """Makes each subclass of `Part` a named tuple, which Numba can take apart at compile time."""
 
     def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> type:
-        for method, function in body.items():
-            if isfunction(function) and not method.startswith("__"):
-                _compile_methods_called(method)
+        for method in filter(isfunction, body.values()):
+            inline(method)
         inherited = [field for base in bases for field in getattr(base, "_fields", ())]
         declared = get_annotations(type(name, (), body))
         fields = list(dict.fromkeys([*inherited, *declared]))

@@ -1,7 +1,6 @@
 """The training loop. Every learner, sub-agent, rollout and sampled evaluation goes through `play`."""
 
 import time
-from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from headstart.engine.batching import one_run
 from headstart.engine.compiling import index, inline, kernel
 from headstart.engine.luck import fork
 from headstart.engine.roles import Agent, Step, World
+from headstart.progress import Advance
 
 AnyAgent = TypeVar("AnyAgent", bound=Agent)
 
@@ -74,20 +74,20 @@ def play(world: World, agent: Agent, cursor: Record, until_steps: int, until_epi
 @kernel
 def _play_chunk(
     worlds: World, agents: Agent, cursors: Records, first: int, steps: int, episodes: int, allowance: int
-) -> tuple[int, int, bool]:
+) -> tuple[int, int, int, bool]:
     """Play runs in turn for `allowance` steps in all.
 
-    Returns the first unfinished run, the steps taken, and whether that run is out of room.
+    Returns the first unfinished run, the steps taken, the episodes ended, and whether it is out of room.
     """
-    taken = 0
+    taken = ended = 0
     for run in range(first, len(cursors)):
         agent, cursor = one_run(agents, run), cursors[run]
-        before = cursor.steps
+        before, episodes_before = cursor.steps, cursor.episodes
         play(one_run(worlds, run), agent, cursor, min(steps, before + allowance - taken), episodes)
-        taken += cursor.steps - before
+        taken, ended = taken + cursor.steps - before, ended + cursor.episodes - episodes_before
         if cursor.steps < steps and cursor.episodes < episodes:
-            return run, taken, not agent.has_room()
-    return len(cursors), taken, False
+            return run, taken, ended, not agent.has_room()
+    return len(cursors), taken, ended, False
 
 
 class Pacer:
@@ -104,20 +104,22 @@ class Pacer:
         *,
         steps: int = FOREVER,
         episodes: int = FOREVER,
-        pulse: Callable[[], object] = lambda: None,
+        advance: Advance = lambda _: None,
     ) -> AnyAgent:
-        """Play every run up to these totals, calling `pulse` between chunks.
+        """Play every run up to one of these totals, telling `advance` how many more are done.
 
         Returns the agents, which are new objects if they had to grow.
         """
         run = 0
         while run < len(cursors):
             began = time.perf_counter()
-            run, taken, full = _play_chunk(worlds, agents, cursors, run, steps, episodes, self._allowance)
+            run, taken, ended, full = _play_chunk(
+                worlds, agents, cursors, run, steps, episodes, self._allowance
+            )
             seconds = max(time.perf_counter() - began, 1e-7)
             if taken == self._allowance or seconds > _CHUNK_SECONDS:
                 self._allowance = max(int(taken * min(_CHUNK_SECONDS / seconds, 16)), 1)
             if full:
                 agents = agents.grown()
-            pulse()
+            advance(taken if episodes == FOREVER else ended)
         return agents

@@ -64,6 +64,10 @@ class Agent(Part):
         """The action's estimated value, in the problem's own rewards."""
         raise NotImplementedError
 
+    def step_size_at(self, state: int, action: int) -> float:
+        """How far the next step with this action will move its estimate towards what it shows."""
+        return 1.0
+
     def has_room(self) -> bool:
         """Whether the agent's arrays can take one more step. If not, the loop pauses for `grown`."""
         return True
@@ -98,6 +102,9 @@ class Wrapper(Agent):
 
     def estimate(self, state: int, action: int) -> float:
         return self.inner.estimate(state, action)
+
+    def step_size_at(self, state: int, action: int) -> float:
+        return self.inner.step_size_at(state, action)
 
     def has_room(self) -> bool:
         return self.inner.has_room()

@@ -1,0 +1,31 @@
+"""Advice written into the Q-table before learning starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from headstart.arrays import Floats
+from headstart.checks import check_number
+from headstart.guidance.contracts import Guidance, Setup
+
+
+@dataclass(frozen=True)
+class QPrior(Guidance):
+    """Adds `strength` to the initial Q of each advised action, and takes it from each avoided one.
+
+    Probabilities, Q-values and potentials are multiplied by `strength` and added, so `QPrior(1)`
+    starts from advised values as they stand. Several sources add up.
+    """
+
+    strength: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("QPrior's strength", self.strength)
+
+    def prior(self, setup: Setup) -> Floats:
+        total = np.zeros(setup.problem.shape)
+        for source in setup.advice:
+            for stated in (source.preference, source.q, source.potential):
+                if stated is not None:
+                    total += np.nan_to_num(stated).reshape(len(total), -1)
+        return self.strength * total

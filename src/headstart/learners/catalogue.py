@@ -1,0 +1,34 @@
+"""The learners by name, for the command line and for study files."""
+
+from headstart.errors import InputError, unknown
+from headstart.guidance.contracts import Learner
+from headstart.learners.double_q_learning import DoubleQLearning
+from headstart.learners.q_learning import QLearning
+from headstart.learners.sarsa import ExpectedSarsa, Sarsa
+from headstart.learners.traces import QLambda, SarsaLambda
+
+LEARNERS: dict[str, type[Learner]] = {
+    "default": QLearning,
+    "q-learning": QLearning,
+    "sarsa": Sarsa,
+    "expected-sarsa": ExpectedSarsa,
+    "double-q-learning": DoubleQLearning,
+    "sarsa-lambda": SarsaLambda,
+    "q-lambda": QLambda,
+}
+
+
+def as_learner(given: Learner | str | None) -> Learner:
+    """The learner itself, the one of that name with its default settings, or the default learner."""
+    if isinstance(given, Learner):
+        return given
+    if not isinstance(given, str | None):
+        raise InputError(f"the learner must be one such as QLearning(), or its name, not {given!r}")
+    by_letters = {_letters(name): kind for name, kind in LEARNERS.items()}
+    if (kind := by_letters.get(_letters(given or "default"))) is None:
+        raise InputError(unknown("learner", given, LEARNERS))
+    return kind()
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

@@ -1,0 +1,75 @@
+"""A table of action values that knows each state's best action without searching for it."""
+
+import numpy as np
+
+from headstart.arrays import Flags, Floats, Records
+from headstart.engine.batching import one_run, per_run
+from headstart.engine.compiling import Part, index, kernel
+from headstart.engine.luck import Luck, below, fork
+
+_TIED = 2**32 - 1
+
+# For each state: the best value, an upper bound on the second best, and the best action or _TIED.
+_LEAD = np.dtype([("value", np.float64), ("runner_up", np.float64), ("action", np.uint32)], align=True)
+
+
+class QTable(Part):
+    q: Floats
+    leads: Records
+    legal: Flags
+
+    def best_value(self, state: int) -> float:
+        return float(self.leads[state].value)
+
+    def best_action(self, state: int, luck: Luck) -> int:
+        """A legal action of the highest value, with ties broken at random."""
+        lead = self.leads[state]
+        if lead.action != _TIED:
+            return index(lead.action)
+        while True:
+            action = below(luck, self.q.shape[1])
+            # "Not less" lets NaN through too, so that values that diverge cannot hang the loop.
+            if self.legal[state, action] and not self.q[state, action] < lead.value:
+                return action
+            luck = fork(luck, 1)
+
+    def add(self, state: int, action: int, change: float) -> None:
+        """Change one value. Most changes leave the best action as it was, and then cost no search."""
+        old, lead = self.q[state, action], self.leads[state]
+        new = self.q[state, action] = old + change
+        if action == lead.action:
+            if new > lead.runner_up:
+                lead.value = new
+                return
+        elif new == old:
+            return
+        elif new < lead.value and old < lead.value:
+            lead.runner_up = max(lead.runner_up, new)
+            return
+        self.rank(state)
+
+    def rank(self, state: int) -> None:
+        """Find a state's best action afresh."""
+        best, runner_up, leader = -np.inf, -np.inf, 0
+        for action in range(self.q.shape[1]):
+            value = self.q[state, action] if self.legal[state, action] else -np.inf
+            runner_up = max(runner_up, min(best, value))
+            leader = action if value > best else leader
+            best = max(best, value)
+        lead = self.leads[state]
+        lead.value, lead.runner_up, lead.action = best, runner_up, leader if best > runner_up else _TIED
+
+
+def q_table(initial: Floats, legal: Flags) -> QTable:
+    """A table for each run, from runs x states x actions of initial values."""
+    table = QTable(per_run(initial.copy()), per_run(np.zeros(initial.shape[:2], _LEAD)), legal)
+    _rank_all(table, len(initial))
+    return table
+
+
+@kernel
+def _rank_all(tables: QTable, runs: int) -> None:
+    for run in range(runs):
+        table = one_run(tables, run)
+        for state in range(len(table.q)):
+            table.rank(state)

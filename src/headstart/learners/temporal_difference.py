@@ -1,0 +1,129 @@
+"""What all temporal-difference learners share: their settings, a Q-table and a way to explore.
+
+Each moves Q(s, a) by a step size α towards r + γ x (a value of the next state s'). That value is 0
+after a termination, but not after a time limit. They differ in which value it is.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+import numpy as np
+
+from headstart.arrays import Floats
+from headstart.checks import check_number
+from headstart.engine.batching import per_run
+from headstart.engine.luck import Luck, uniforms
+from headstart.engine.roles import Agent, Step
+from headstart.errors import InputError
+from headstart.guidance.contracts import Guidance, Learner, Setup
+from headstart.guidance.preference import FadingPreference
+from headstart.guidance.schedules import Rate, Schedule, check_schedule, rate
+from headstart.learners.exploration import EpsilonGreedy, Exploration, Softmax
+from headstart.learners.q_table import QTable, q_table
+
+
+class TDAgent(Agent):
+    table: QTable
+    exploration: Exploration
+    step_size: Rate
+    discount: float
+
+    def next_value(self, step: Step, luck: Luck) -> float:
+        """What the state that the step led to is taken to be worth."""
+        raise NotImplementedError
+
+    def learn(self, step: Step, luck: Luck) -> None:
+        self.exploration.rate.tick(step)
+        target = step.reward
+        if not step.terminated:
+            target += self.discount * self.next_value(step, luck)
+        self.correct(step, target - self.table.q[step.state, step.action])
+        self.step_size.tick(step)
+
+    def correct(self, step: Step, error: float) -> None:
+        self.table.add(step.state, step.action, self.step_size.at(step.state, step.action) * error)
+
+    def act(self, state: int, luck: Luck) -> int:
+        return self.exploration.choose(self.table, state, luck)
+
+    def notice_legal_actions(self, state: int) -> None:
+        self.table.rank(state)
+
+    def recommend(self, state: int, luck: Luck) -> int:
+        return self.table.best_action(state, luck)
+
+    def estimate(self, state: int, action: int) -> float:
+        return float(self.table.q[state, action])
+
+    def step_size_at(self, state: int, action: int) -> float:
+        return self.step_size.at(state, action)
+
+
+class TDFields(TypedDict):
+    table: QTable
+    exploration: Exploration
+    step_size: Rate
+    discount: float
+
+
+@dataclass(frozen=True)
+class TDLearner(Learner):
+    """The settings of every temporal-difference learner.
+
+    Args:
+        step_size: α, a number or a schedule.
+        epsilon: The chance of a random action, a number or a schedule.
+        temperature: If given, explore by softmax at this temperature, in place of ε-greedy.
+        initial_q: Where every value starts, or a (low, high) range to draw each from.
+        guidance: How advice is used.
+    """
+
+    step_size: Schedule = 0.1
+    epsilon: Schedule = 0.1
+    temperature: Schedule | None = None
+    initial_q: float | tuple[float, float] = 0.0
+    guidance: Guidance = field(default_factory=FadingPreference)
+
+    def __post_init__(self) -> None:
+        check_schedule("step_size", self.step_size, 1)
+        check_schedule("epsilon", self.epsilon, 1)
+        if self.temperature is not None:
+            check_schedule("temperature", self.temperature)
+        bounds = self.initial_q if isinstance(self.initial_q, tuple) else (self.initial_q,) * 2
+        if len(bounds) != 2:
+            raise InputError(f"initial_q must be a number or (low, high), not {self.initial_q}")
+        check_number("initial_q", bounds[1], check_number("initial_q", bounds[0]))
+        if not isinstance(self.guidance, Guidance):
+            raise InputError(f"guidance must be one such as QPrior(1) or Shaping(), not {self.guidance!r}")
+
+    @abstractmethod
+    def unguided_agent(self, setup: Setup, shared: TDFields) -> Agent:
+        """This family's agent, from the fields that all of them have."""
+
+    def agent(self, setup: Setup) -> Agent:
+        shared = TDFields(
+            table=q_table(self._initial_values(setup) + self.guidance.prior(setup), setup.legal),
+            exploration=self._exploration(setup),
+            step_size=rate(self.step_size, setup, by_action=True),
+            discount=setup.problem.discount,
+        )
+        return self.guidance.wrap(self.unguided_agent(setup, shared), setup)
+
+    @property
+    def step_cost(self) -> int:
+        return 1 + self.guidance.extra_steps
+
+    def _initial_values(self, setup: Setup) -> Floats:
+        shape = setup.runs, *setup.problem.shape
+        if not isinstance(self.initial_q, tuple):
+            return np.full(shape, float(self.initial_q))
+        low, high = self.initial_q
+        return low + (high - low) * uniforms(setup.keys("initial q"), setup.legal.size).reshape(shape)
+
+    def _exploration(self, setup: Setup) -> Exploration:
+        if self.temperature is None:
+            return EpsilonGreedy(rate(self.epsilon, setup))
+        return Softmax(
+            rate(self.temperature, setup), per_run(np.zeros((setup.runs, setup.problem.n_actions)))
+        )

@@ -1,0 +1,60 @@
+"""One HTML page that needs no network, for any result."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of a report: any of a paragraph, a picture and a table. All text is shown as it is.
+
+    The picture is a Matplotlib figure, or the path of a PNG file.
+    """
+
+    title: str
+    text: str = ""
+    figure: "Figure | Path | None" = None
+    table: pd.DataFrame | None = None
+
+
+def write_report(
+    path: str | Path, *, title: str, verdict: str, sections: Sequence[Section], command: str = ""
+) -> None:
+    """Write a page that opens with `verdict`, and ends with the `command` that repeats the work."""
+    import jinja2
+
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("headstart.report", "."), autoescape=True)
+    pages.filters.update(png=_as_png, cell=format_cell)
+    page = pages.get_template("page.html").render(
+        title=title, verdict=verdict, sections=sections, command=command, most_rows=_MOST_ROWS
+    )
+    with Path(path).open("x", encoding="utf-8") as file:
+        file.write(page)
+
+
+def format_cell(value: object) -> str:
+    """A table's cell or a figure in a sentence: numbers to four digits, and nothing for a missing one."""
+    if isinstance(value, float):
+        return (
+            "" if value != value else f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+        )
+    return "" if value is None or value is pd.NA else str(value)
+
+
+def _as_png(figure: "Figure | Path") -> str:
+    if isinstance(figure, Path):
+        return base64.b64encode(figure.read_bytes()).decode()
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return base64.b64encode(picture.getvalue()).decode()

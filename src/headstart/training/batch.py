@@ -1,0 +1,113 @@
+"""Runs of one learner that differ only in their seeds, stepped by one call of the loop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.advice.advice import Advice
+from headstart.arrays import Flags, Floats, Keys, Records
+from headstart.checks import check_count
+from headstart.engine.batching import one_run
+from headstart.engine.compiling import index, kernel
+from headstart.engine.loop import FOREVER, Pacer, new_cursors
+from headstart.engine.luck import fork, run_keys
+from headstart.engine.roles import Agent
+from headstart.errors import InputError
+from headstart.guidance.contracts import Learner, Setup
+from headstart.problems.problem import NO_ACTION, Problem
+from headstart.progress import Advance
+from headstart.training.budget import Budget
+
+Policies = NDArray[np.int16]
+
+_MAX_HISTORY_BYTES = 8 * 2**30
+
+
+@dataclass(frozen=True)
+class History:
+    """A batch at each checkpoint. Every array starts with the axes runs x checkpoints."""
+
+    steps: NDArray[np.int64]  # of the environment, so sub-agents' steps count too
+    episodes: NDArray[np.int64]
+    score: Floats  # summed over all learning steps so far
+    policies: Policies
+
+
+class Batch:
+    """A run for each seed. A run's results do not depend on the others, nor on where it is paused."""
+
+    def __init__(
+        self, problem: Problem, learner: Learner, advice: tuple[Advice, ...], seeds: Sequence[int]
+    ) -> None:
+        if problem.dynamics.is_live and len(seeds) != 1:
+            raise InputError("a live environment serves one run at a time")
+        numbers = np.array([check_count("seed", seed, 0, 2**63 - 1) for seed in seeds], np.uint64)
+        self.worlds, legal = problem.dynamics.world(run_keys(numbers, "world"))
+        self.learner, self.setup = learner, Setup(problem, advice, numbers, legal)
+        self.agents = learner.agent(self.setup)
+        self.cursors: Records = new_cursors(self.setup.keys("steps"), problem.episode_limit)
+        self._tie_keys = self.setup.keys("ties")
+        self._has_action = np.asarray(legal.any(axis=1))
+        self._pacer = Pacer()
+
+    def train(self, unit: str, total: int, advance: Advance = lambda _: None) -> None:
+        """Take every run to `total` "steps" or "episodes", telling `advance` how many more are done."""
+        cost = self.learner.step_cost if unit == "steps" else 1
+        self.agents = self._pacer.play(
+            self.worlds,
+            self.agents,
+            self.cursors,
+            steps=total // cost if unit == "steps" else FOREVER,
+            episodes=total if unit == "episodes" else FOREVER,
+            advance=lambda done: advance(done * cost),
+        )
+
+    def record(self, budget: Budget, advance: Advance = lambda _: None) -> History:
+        """Train through the budget, and keep what is known at each checkpoint."""
+        shape = len(budget.checkpoints), self.setup.runs, self.setup.problem.n_states
+        if 2 * shape[0] * shape[1] * shape[2] > _MAX_HISTORY_BYTES:
+            raise InputError(f"{shape[0]:,} checkpoints of {shape[2]:,} states take over 8 GB; ask for fewer")
+        policies = np.empty(shape, np.int16)
+        cursors = np.empty((shape[0], self.cursors.nbytes), np.uint8)  # bytes copy faster than records
+        for place, checkpoint in enumerate(budget.checkpoints):
+            self.train(budget.unit, checkpoint, advance)
+            _write_policies(self.agents, self._tie_keys, self._has_action, policies[place])
+            cursors[place] = self.cursors.view(np.uint8)
+        counts = cursors.view(self.cursors.dtype).T
+        steps = counts["steps"] * self.learner.step_cost
+        return History(steps, counts["episodes"], counts["score"], policies.swapaxes(0, 1))
+
+    def policies(self) -> Policies:
+        """Runs x states: the recommended actions. Ties fall at random, but the same way each time."""
+        policies = np.empty((self.setup.runs, self.setup.problem.n_states), np.int16)
+        _write_policies(self.agents, self._tie_keys, self._has_action, policies)
+        return policies
+
+    def q(self) -> Floats:
+        """Runs x states x actions: the estimated values, and −∞ for illegal actions."""
+        values = np.empty((self.setup.runs, *self.setup.problem.shape))
+        _write_values(self.agents, self.setup.legal, values)
+        return values
+
+
+@kernel
+def _write_policies(agents: Agent, keys: Keys, has_action: Flags, policies: Policies) -> None:
+    for run in range(len(policies)):
+        agent = one_run(agents, run)
+        agent.review()
+        for state in range(len(has_action)):
+            policies[run, state] = NO_ACTION
+            if has_action[state]:
+                policies[run, state] = agent.recommend(index(state), fork(keys[run], state))
+
+
+@kernel
+def _write_values(agents: Agent, legal: Flags, values: Floats) -> None:
+    for run in range(len(values)):
+        agent = one_run(agents, run)
+        agent.review()
+        for state, action in np.ndindex(legal.shape):
+            is_legal = legal[state, action]
+            values[run, state, action] = agent.estimate(index(state), index(action)) if is_legal else -np.inf

@@ -1,0 +1,165 @@
+"""What a policy is worth: exactly on a table, and by sampling elsewhere."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from headstart.advice.advice import Advice, normalised
+from headstart.arrays import Floats, Ints
+from headstart.checks import check_count
+from headstart.errors import InputError
+from headstart.exact.evaluating import ending_chance, policy_values
+from headstart.problems.problem import NO_ACTION, Problem
+from headstart.problems.table import SUM_TOLERANCE, Table
+from headstart.progress import Progress
+from headstart.training.rollouts import roll_out
+
+_PILOT_EPISODES = 5
+_FEWEST_EPISODES, _MOST_EPISODES = 30, 10_000
+_LIVE_STEPS, _COMPILED_STEPS = 100_000, 2_000_000  # about a second's worth of each
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A policy's worth.
+
+    Attributes:
+        value: The expected discounted return from the start.
+        interval: A 95% interval for `value`, of no width where that is exact.
+        episodes: How many were sampled; 0 where the value is exact.
+        values: The value from each state, where it is exact.
+    """
+
+    value: float
+    interval: tuple[float, float]
+    episodes: int
+    values: Floats | None = field(repr=False)
+    _episode_return: Callable[[], float] = field(repr=False)
+    _ending_chance: Callable[[], float] = field(repr=False)
+
+    @property
+    def exact(self) -> bool:
+        return self.episodes == 0
+
+    @cached_property
+    def episode_return(self) -> float:
+        """The expected plain sum of rewards in an episode, within the time limit."""
+        return self._episode_return()
+
+    @cached_property
+    def ending_chance(self) -> float:
+        """The chance that an episode ends by itself. In a sample: the share not cut short."""
+        return self._ending_chance()
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        how = "exact" if self.exact else f"95% interval {low:.6g} to {high:.6g}, {self.episodes:,} episodes"
+        endless = 1 - self.ending_chance
+        fate = "never end" if self.exact else "were cut short"
+        return f"{self.value:.6g} ({how}" + (
+            f"; {endless:.1%} of episodes {fate})" if endless > 1e-9 else ")"
+        )
+
+
+def evaluate(
+    problem: Problem, policy: Any, *, horizon: int | None = None, episodes: int | None = None, seed: int = 0
+) -> Evaluation:
+    """The value of a policy: exact if the problem has a table, and otherwise sampled.
+
+    Args:
+        policy: An action index for each state, states x actions of probabilities, an `Advice`, or
+            a result that has a `.policy`. Where it is silent, every legal action is equally likely.
+        horizon: Count only this many steps.
+        episodes: How many to sample; by default, about a second's worth. A table needs none.
+    """
+    checked = checked_policy(problem, policy)
+    horizon = None if horizon is None else check_count("horizon", horizon)
+    if problem.table is not None:
+        return _exactly(problem, problem.table, checked, horizon)
+    episodes = None if episodes is None else check_count("episodes", episodes, 2, 10**8)
+    return _by_sampling(problem, checked, horizon, episodes, check_count("seed", seed, 0, 2**63 - 2))
+
+
+def checked_policy(problem: Problem, policy: Any) -> Ints | Floats:
+    """The policy as compiled code may read it: of the right shape, legal, and nowhere silent."""
+    if isinstance(policy, Advice):
+        policy.check_fits(problem)
+        policy = policy.action_weights(problem.legal)
+    try:
+        array = np.array(getattr(policy, "policy", policy), np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            "a policy must be an array of numbers; load_advice reads one given in labels"
+        ) from None
+    if array.shape == problem.shape[:1]:
+        return _checked_actions(problem, array)
+    if array.shape == problem.shape:
+        return _checked_chances(problem, array)
+    shapes = f"{problem.shape[:1]} or {problem.shape}"
+    raise InputError(f"the policy has shape {array.shape}; this problem needs {shapes}")
+
+
+def _checked_actions(problem: Problem, array: Floats) -> Ints | Floats:
+    valid = (array >= NO_ACTION) & (array < problem.n_actions) & (array == np.floor(array))
+    _require(problem, valid, f"is not an action index from 0 to {problem.n_actions - 1}")
+    has_action = problem.legal.any(axis=1)
+    actions = np.where(has_action, array, NO_ACTION).astype(np.int64)
+    silent = actions == NO_ACTION
+    if (silent & has_action).any():
+        return _checked_chances(
+            problem, (actions[:, None] == np.arange(problem.n_actions)).astype(np.float64)
+        )
+    _require(problem, silent | problem.legal[np.arange(len(actions)), actions], "is not a legal action")
+    return actions
+
+
+def _checked_chances(problem: Problem, chances: Floats) -> Floats:
+    chances = np.where(problem.legal.any(axis=1, keepdims=True), chances, 0.0)
+    sums = chances.sum(axis=1)
+    is_distribution = (chances >= 0).all(axis=1) & ((np.abs(sums - 1) <= SUM_TOLERANCE) | (sums == 0))
+    _require(problem, is_distribution, "is not a set of probabilities that sum to 1")
+    _require(problem, ~((chances > 0) & ~problem.legal).any(axis=1), "is not a legal action")
+    return normalised(np.where(sums[:, None] > 0, chances, problem.legal))
+
+
+def _require(problem: Problem, holds: Any, fault: str) -> None:
+    if not holds.all():
+        raise InputError(f"the policy's choice in state {problem.states.text(int(np.argmin(holds)))} {fault}")
+
+
+def _exactly(problem: Problem, table: Table, policy: Ints | Floats, horizon: int | None) -> Evaluation:
+    def from_start(values: Floats) -> float:
+        starts = table.start > 0  # the others may be worth ±∞
+        return float(table.start[starts] @ values[starts])
+
+    values = policy_values(table, policy, problem.discount, horizon)
+    value = from_start(values)
+    return Evaluation(
+        value=value,
+        interval=(value, value),
+        episodes=0,
+        values=values,
+        _episode_return=lambda: from_start(policy_values(table, policy, 1.0, horizon or problem.time_limit)),
+        _ending_chance=lambda: ending_chance(table, policy),
+    )
+
+
+def _by_sampling(
+    problem: Problem, policy: Ints | Floats, horizon: int | None, episodes: int | None, seed: int
+) -> Evaluation:
+    from scipy.special import stdtrit
+
+    if episodes is None:
+        # A pilot sets the count. Stopping on the sample's own steps would favour long episodes.
+        pilot = roll_out(problem, policy, _PILOT_EPISODES, seed + 1, horizon=horizon)
+        steps = _LIVE_STEPS if problem.dynamics.is_live else _COMPILED_STEPS
+        episodes = int(np.clip(steps * _PILOT_EPISODES // pilot.steps, _FEWEST_EPISODES, _MOST_EPISODES))
+    with Progress("Evaluating", episodes) as progress:
+        sample = roll_out(problem, policy, episodes, seed, horizon=horizon, advance=progress.advance)
+    value = float(sample.discounted.mean())
+    margin = float(stdtrit(episodes - 1, 0.975) * sample.discounted.std(ddof=1) / episodes**0.5)
+    plain, ended = float(sample.plain.mean()), 1 - sample.truncations / episodes
+    return Evaluation(value, (value - margin, value + margin), episodes, None, lambda: plain, lambda: ended)

@@ -1,0 +1,74 @@
+"""One run of one learner."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headstart.advice.loading import sources_of
+from headstart.arrays import Floats, Ints
+from headstart.guidance.contracts import Learner
+from headstart.learners.catalogue import as_learner
+from headstart.problems.problem import Problem
+from headstart.progress import Progress
+from headstart.training.batch import Batch, History
+from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
+from headstart.training.scoring import score
+
+
+class Run:
+    """What a learner learnt.
+
+    Attributes:
+        policy: The recommended action index for each state; −1 where no action is legal.
+        q: States x actions of estimated values; −∞ where an action is not legal.
+        steps: The environment steps taken.
+        episodes: The episodes finished.
+    """
+
+    def __init__(self, batch: Batch, history: History) -> None:
+        self.batch, self.history = batch, history
+        self.problem, self.learner, self.seed = batch.setup.problem, batch.learner, int(batch.setup.seeds[0])
+        self.policy: Ints = history.policies[0, -1].astype(np.int64)
+        self.q: Floats = batch.q()[0]
+        self.steps, self.episodes = int(history.steps[0, -1]), int(history.episodes[0, -1])
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """The policy's `value` at each checkpoint, by `step`. It is worked out when first asked for."""
+        values = score(self.problem, self.history, [self.seed])
+        return pd.DataFrame({"step": self.history.steps[0], "value": values[0]})
+
+    def to_frame(self) -> pd.DataFrame:
+        """The policy in the user's labels."""
+        return self.problem.policy_frame(self.policy)
+
+    def __repr__(self) -> str:
+        return f"<Run of {type(self.learner).__name__} on {self.problem.name}: {self.steps:,} steps>"
+
+
+def learn(
+    problem: Problem,
+    learner: Learner | str | None = None,
+    *,
+    advice: Any = None,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    checkpoints: int | Sequence[int] = DEFAULT_CHECKPOINTS,
+) -> Run:
+    """Learn a policy by trial and error, helped by advice if there is any.
+
+    Args:
+        learner: A learner or its name. The default needs no tuning.
+        advice: Anything that `load_advice` takes, or a list of such sources.
+        steps: How many environment steps to take. The default grows with the problem.
+        episodes: How many episodes to play, in place of `steps`.
+        checkpoints: How many points the learning curve has after the start, or where they are.
+    """
+    budget = Budget.of(problem, steps, episodes, checkpoints)
+    batch = Batch(problem, as_learner(learner), sources_of(advice, problem), [seed])
+    with Progress("Learning", budget.total) as progress:
+        return Run(batch, batch.record(budget, progress.advance))

@@ -8,7 +8,7 @@ import numpy as np
 from headstart.arrays import Keys, Record, Records
 from headstart.engine.batching import one_run
 from headstart.engine.compiling import index, inline, kernel
-from headstart.engine.luck import fork
+from headstart.engine.luck import fork, skip
 from headstart.engine.roles import Agent, Step, World
 from headstart.progress import Advance
 
@@ -21,7 +21,7 @@ _CURSOR = np.dtype(
         ("key", np.uint64),  # of the run's random stream
         ("episode_limit", np.int64),
         ("state", np.int64),
-        ("age", np.int64),  # steps into the episode; 0 between episodes
+        ("episode_end", np.int64),  # the step at which time runs out; equal to `steps` between episodes
         ("steps", np.int64),
         ("episodes", np.int64),  # finished ones
         ("truncations", np.int64),  # finished ones that were cut short
@@ -42,33 +42,36 @@ def new_cursors(keys: Keys, episode_limit: int) -> Records:
 @inline
 def play(world: World, agent: Agent, cursor: Record, until_steps: int, until_episodes: int) -> None:
     """Take one run on from its cursor, until it has this many steps or episodes, or is out of room."""
-    key, limit = cursor.key, cursor.episode_limit
-    state, age, steps, score = index(cursor.state), cursor.age, cursor.steps, cursor.score
+    state, steps, score = index(cursor.state), cursor.steps, cursor.score
     while steps < until_steps and agent.has_room():
-        draw = steps * _DRAWS_PER_STEP
-        if age == 0:
+        if steps == cursor.episode_end:
             if cursor.episodes >= until_episodes:
                 break
-            state = index(world.reset(fork(key, draw)))
+            state = index(world.reset(fork(cursor.key, steps * _DRAWS_PER_STEP)))
+            cursor.episode_end = steps + cursor.episode_limit
             if world.changed_legal_actions():
                 agent.notice_legal_actions(state)
             agent.begin(state)
 
-        action = index(agent.act(state, fork(key, draw + 1)))
-        next_state, reward, terminated, truncated = world.step(state, action, fork(key, draw + 2))
-        next_state = index(next_state)
-        steps, age, score = steps + 1, age + 1, score + world.score(reward)
-        truncated = (truncated or age >= limit) and not terminated
-        if world.changed_legal_actions():
-            agent.notice_legal_actions(next_state)
-        agent.learn(Step(state, action, reward, next_state, terminated, truncated), fork(key, draw + 3))
+        episode_end = cursor.episode_end
+        pause, stream = min(until_steps, episode_end), skip(cursor.key, steps * _DRAWS_PER_STEP)
+        while True:
+            action = index(agent.act(state, fork(stream, 1)))
+            next_state, reward, terminated, truncated = world.step(state, action, fork(stream, 2))
+            next_state, steps, score = index(next_state), steps + 1, score + world.score(reward)
+            if world.changed_legal_actions():
+                agent.notice_legal_actions(next_state)
+            cut_short = (truncated or steps == episode_end) and not terminated
+            agent.learn(Step(state, action, reward, next_state, terminated, cut_short), fork(stream, 3))
+            state, stream = next_state, skip(stream, _DRAWS_PER_STEP)
+            if terminated or truncated or steps == pause or not agent.has_room():
+                break
 
-        state = next_state
-        if terminated or truncated:
+        if terminated or truncated or steps == episode_end:
+            cursor.episode_end = steps
             cursor.episodes += 1
-            cursor.truncations += truncated
-            age = 0
-    cursor.state, cursor.age, cursor.steps, cursor.score = state, age, steps, score
+            cursor.truncations += not terminated
+    cursor.state, cursor.steps, cursor.score = state, steps, score
 
 
 @kernel

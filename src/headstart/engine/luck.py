@@ -40,9 +40,15 @@ _folded_product = cast("Callable[[Luck, Luck], Luck]", intrinsic(_emit_folded_pr
 
 
 @inline
+def skip(key: Luck, branches: int) -> Luck:
+    """The key whose branch 0 is this key's branch `branches`."""
+    return key + np.uint64(branches) * _STRIDE
+
+
+@inline
 def fork(luck: Luck, branch: int) -> Luck:
     """New luck, independent of `luck` and of its other branches."""
-    counter = luck + np.uint64(branch) * _STRIDE
+    counter = skip(luck, branch)
     return _folded_product(counter, counter ^ _SCRAMBLE)
 
 

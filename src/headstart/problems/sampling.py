@@ -18,18 +18,37 @@ _SMALL_TABLE = 2**18  # slots; below this, padding costs nothing that matters
 
 
 class Sampler(Part):
+    """Rows that have one outcome each, so that there is nothing to draw."""
+
     slots: Records
-    alias: Indices  # counted from the start of the row
-    offsets: Ints
-    width: int  # of every row, which saves a look-up in `offsets`; 0 if they differ
 
     def draw(self, row: int, luck: Luck) -> Record:
-        first, count = row * self.width, self.width
-        if count == 0:
-            first, count = self.offsets[row], self.offsets[row + 1] - self.offsets[row]
-        slot = np.uint64(first + below(luck, count))
+        return self.slots[np.uint64(row)]
+
+
+class EvenSampler(Sampler):
+    """Rows of one width, stored by column: the column can be drawn before the row is known."""
+
+    alias: Indices
+
+    def draw(self, row: int, luck: Luck) -> Record:
+        column, row = below(luck, len(self.slots)), index(row)
+        if upper_half(luck) > self.slots[column, row].keep:
+            column = self.alias[column, row]
+        return self.slots[column, row]
+
+
+class RaggedSampler(Sampler):
+    """Rows too different in width to pad, stored end to end."""
+
+    alias: Indices
+    offsets: Ints
+
+    def draw(self, row: int, luck: Luck) -> Record:
+        first = self.offsets[row]
+        slot = first + below(luck, self.offsets[row + 1] - first)
         if upper_half(luck) > self.slots[slot].keep:
-            slot = np.uint64(first + self.alias[slot])
+            slot = first + self.alias[slot]
         return self.slots[slot]
 
 
@@ -51,14 +70,19 @@ def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Flo
     rows, widest = len(offsets) - 1, int(np.diff(offsets).max())
     padded = rows * widest <= max(2 * len(probability), _SMALL_TABLE)
     starts = np.arange(rows + 1) * widest if padded else offsets
-    built = Sampler(np.zeros(starts[-1], _SLOT), np.zeros(starts[-1], np.uint32), starts, widest * padded)
+    slots, alias = np.zeros(starts[-1], _SLOT), np.zeros(starts[-1], np.uint32)
+    built = RaggedSampler(slots, alias, starts)
     _fill(built, offsets, probability, next_state * np.uint32(2) + done, reward, np.empty(widest))
-    return built
+    if not padded:
+        return built
+    if widest == 1:
+        return Sampler(slots)
+    return EvenSampler(slots.reshape(rows, widest).T.copy(), alias.reshape(rows, widest).T.copy())
 
 
 @kernel
 def _fill(
-    built: Sampler, offsets: Ints, probability: Floats, target: Indices, reward: Floats, scratch: Floats
+    built: RaggedSampler, offsets: Ints, probability: Floats, target: Indices, reward: Floats, scratch: Floats
 ) -> None:
     for row in range(len(offsets) - 1):
         first, count = offsets[row], offsets[row + 1] - offsets[row]

@@ -1,0 +1,140 @@
+"""Melax's Tetris (1998), as Kim and Chang (2009) play it: six columns and five small pieces.
+
+State: The piece to place and the field's top two rows, numbered `piece * 4096 + window`.
+Action: Clockwise quarter turns and the column of the piece's left edge, numbered
+    `turns * 6 + column`. A piece that would stick out is moved left until it fits.
+Reward: The square of the lines cleared. The score that reports show is the lines themselves.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from headstart.arrays import Flags, Ints, Keys, Record
+from headstart.engine.batching import memo, one_run
+from headstart.engine.compiling import index, inline, kernel
+from headstart.engine.luck import Luck, below
+from headstart.engine.roles import World
+from headstart.problems.dynamics import Dynamics
+from headstart.problems.labels import Labels
+from headstart.problems.problem import Problem
+from headstart.problems.sampling import TableWorld
+from headstart.problems.table import Table
+from headstart.problems.tetris_field import (
+    ACTIONS,
+    KINDS,
+    PIECES,
+    PIECES_IN_A_GAME,
+    SHAPES,
+    WIDTH,
+    WINDOWS,
+    Field,
+    empty_fields,
+)
+
+STATES = KINDS * WINDOWS
+DISCOUNT = 0.9
+
+
+@inline
+def shape_of(state: int, action: int) -> int:
+    return index(SHAPES[index(state) // index(WINDOWS), action])
+
+
+class TetrisWorld(World):
+    field: Field
+    game: Record
+
+    def reset(self, luck: Luck) -> int:
+        self.field.reset(0)
+        self.game.pieces = 0
+        return below(luck, KINDS) * WINDOWS
+
+    def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
+        if self.game.pieces == PIECES_IN_A_GAME:  # stepped past the end, the stack would outgrow its array
+            self.reset(luck)
+        lines = self.field.drop(shape_of(state, action))
+        self.game.pieces += 1
+        next_state = below(luck, KINDS) * WINDOWS + self.field.window()
+        return next_state, float(lines * lines), self.game.pieces == PIECES_IN_A_GAME, False
+
+    def score(self, reward: float) -> float:
+        return math.sqrt(reward)
+
+
+class WholeField(Dynamics):
+    """Keeps every row. Clearing a line uncovers rows that the state did not show, so it has no table."""
+
+    legal = np.ones((STATES, ACTIONS), np.bool_)
+
+    def world(self, keys: Keys) -> tuple[World, Flags]:
+        return TetrisWorld(empty_fields(len(keys)), memo(len(keys), pieces=0)), self.legal
+
+
+class WindowWorld(TableWorld):
+    def score(self, reward: float) -> float:
+        return math.sqrt(reward)
+
+
+class TopTwoRows(Table):
+    """Discards the rows below the top two, so the state is all that there is."""
+
+    def world(self, keys: Keys) -> tuple[World, Flags]:
+        world, legal = super().world(keys)
+        return WindowWorld(*world), legal  # type: ignore[misc]
+
+
+def tetris() -> Problem:
+    """The paper's game. It ends after 500 pieces."""
+    return Problem("tetris", *_labels(), WholeField(), DISCOUNT)
+
+
+def tetris_window() -> Problem:
+    """Melax's own game: a rough model of `tetris`, with the same states. 500 pieces are its time limit."""
+    windows, lines = np.empty((2, STATES, ACTIONS), np.int64)
+    _drop_everywhere(empty_fields(1), windows, lines)
+    pairs = np.repeat(np.arange(STATES * ACTIONS), KINDS)  # an outcome for each next piece
+    table = TopTwoRows.from_outcomes(
+        (STATES, ACTIONS),
+        state=pairs // ACTIONS,
+        action=pairs % ACTIONS,
+        next_state=np.add.outer(windows, np.arange(KINDS) * WINDOWS).ravel(),
+        probability=np.broadcast_to(1 / KINDS, pairs.shape),
+        reward=np.repeat(lines**2.0, KINDS),
+        start=(np.arange(STATES) % WINDOWS == 0) / KINDS,
+    )
+    return Problem("tetris-window", *_labels(), table, DISCOUNT, PIECES_IN_A_GAME)
+
+
+def render(state: int) -> str:
+    """The piece to place, above the top two rows."""
+    piece, window = divmod(state, WINDOWS)
+    lines = [f" {row.replace('.', ' ')}".rstrip() for row in _rows_as_text(SHAPES[piece, 0])]
+    return "\n".join([*lines, *(f"|{row}|" for row in _rows_as_text(window))]) + "\n"
+
+
+def _rows_as_text(bits: int) -> list[str]:
+    return ["".join(".#"[bits >> (y * WIDTH + x) & 1] for x in range(WIDTH)) for y in (1, 0)]
+
+
+def _labels() -> tuple[Labels, Labels]:
+    piece, window = np.divmod(np.arange(STATES), WINDOWS)
+    names = [f"{row}_{column}" for row in ("lower", "upper") for column in range(WIDTH)]
+    cells = {name: window >> bit & 1 for bit, name in enumerate(names)}
+    turns, column = np.divmod(np.arange(ACTIONS), WIDTH)
+    return (
+        Labels(
+            "state", pd.RangeIndex(STATES), pd.DataFrame({"piece": np.take(list(PIECES), piece), **cells})
+        ),
+        Labels("action", pd.RangeIndex(ACTIONS), pd.DataFrame({"turns": turns, "column": column})),
+    )
+
+
+@kernel
+def _drop_everywhere(fields: Field, windows: Ints, lines: Ints) -> None:
+    field = one_run(fields, 0)
+    for state, action in np.ndindex(windows.shape):
+        field.reset(state % WINDOWS)
+        lines[state, action] = field.drop(shape_of(state, action))
+        windows[state, action] = field.window()

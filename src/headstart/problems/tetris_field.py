@@ -1,0 +1,102 @@
+"""The pieces and the field of Melax's Tetris, as bits.
+
+A *row* is 6 bits, and bit x is the cell in column x. Every piece fits in two rows, so a *shape* (a
+piece, turned and moved to its column) and a *window* (the field's top two rows) are both 12 bits:
+the lower row, then the upper one.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.arrays import Record
+from headstart.engine.batching import memo, per_run
+from headstart.engine.compiling import Part, index
+
+WIDTH, TURNS = 6, 4
+ACTIONS = TURNS * WIDTH  # numbered turns * WIDTH + column
+WINDOWS = 1 << 2 * WIDTH
+FULL_ROW = (1 << WIDTH) - 1
+PIECES_IN_A_GAME = 500
+
+# Cells as (x, y), with y up.
+PIECES = {
+    "dot": ((0, 0),),
+    "bar": ((0, 0), (1, 0)),
+    "diagonal": ((0, 0), (1, 1)),
+    "corner": ((0, 0), (1, 0), (1, 1)),
+    "square": ((0, 0), (1, 0), (0, 1), (1, 1)),
+}
+KINDS = len(PIECES)
+
+
+def _shape(cells: tuple[tuple[int, int], ...], turns: int, column: int) -> int:
+    for _ in range(turns):
+        cells = tuple((y, -x) for x, y in cells)  # clockwise
+    xs, ys = zip(*cells, strict=True)
+    left = min(column, WIDTH - 1 - (max(xs) - min(xs)))
+    return sum(1 << ((y - min(ys)) * WIDTH + x - min(xs) + left) for x, y in cells)
+
+
+SHAPES = np.array(
+    [[_shape(cells, *divmod(action, WIDTH)) for action in range(ACTIONS)] for cells in PIECES.values()],
+    np.uint32,
+)
+"""Pieces x actions."""
+
+
+class Field(Part):
+    """A stack of rows. Those from `stack.height` up are empty."""
+
+    rows: NDArray[np.uint8]
+    stack: Record
+
+    def window(self) -> int:
+        lower = index(max(self.stack.height - 2, 0))
+        return index(self.rows[lower] | self.rows[index(lower + 1)] << WIDTH)
+
+    def reset(self, window: int) -> None:
+        """Hold these two rows and nothing else."""
+        for row in range(self.stack.height):
+            self.rows[row] = 0
+        self.rows[0], self.rows[1] = window & FULL_ROW, window >> WIDTH
+        self.stack.height = 2 if window > FULL_ROW else min(window, 1)
+
+    def copy(self, other: "Field") -> None:
+        for row in range(max(self.stack.height, other.stack.height)):
+            self.rows[row] = other.rows[row]
+        self.stack.height = other.stack.height
+
+    def lines_from(self, shape: int) -> int:
+        """The lines that dropping a shape would clear."""
+        row = self._landing(shape)
+        lower, upper = self.rows[row] | shape & FULL_ROW, self.rows[index(row + 1)] | shape >> WIDTH
+        return int(lower == FULL_ROW) + int(upper == FULL_ROW)
+
+    def drop(self, shape: int) -> int:
+        """Let a shape fall until it touches, remove the rows that it fills, and count them."""
+        row = self._landing(shape)
+        self.rows[row] |= shape & FULL_ROW
+        self.rows[index(row + 1)] |= shape >> WIDTH
+        self.stack.height = max(self.stack.height, row + 1 + (shape > FULL_ROW))
+        return self._remove_if_full(index(row + 1)) + self._remove_if_full(row)
+
+    def _landing(self, shape: int) -> int:
+        """The row where the shape's lower half comes to rest."""
+        row = index(self.stack.height)
+        while row > 0 and not (self.rows[index(row - 1)] | self.rows[row] << WIDTH) & shape:
+            row = index(row - 1)
+        return row
+
+    def _remove_if_full(self, row: int) -> int:
+        if self.rows[row] != FULL_ROW:
+            return 0
+        while row < self.stack.height:
+            self.rows[row] = self.rows[index(row + 1)]
+            row = index(row + 1)
+        self.stack.height -= 1
+        return 1
+
+
+def empty_fields(runs: int) -> Field:
+    """A field for each run, tall enough for a game that clears no line, and for a look ahead."""
+    return Field(per_run(np.zeros((runs, 2 * PIECES_IN_A_GAME + 8), np.uint8)), memo(runs, height=0))

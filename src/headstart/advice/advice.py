@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from headstart.advice.experience import Experience
 from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import MAX_REWARD
 from headstart.errors import InputError
@@ -24,6 +26,7 @@ class Advice:
         potential: A value for each state, NaN where silent.
         rules: The text of each rule, if the advice came from rules.
         rule_of: States x actions: the rule behind each preference, or `NO_RULE`.
+        experience: Logged steps with their rewards, if the advice came from a log that has them.
     """
 
     name: str = "advice"
@@ -32,11 +35,12 @@ class Advice:
     potential: Floats | None = None
     rules: tuple[str, ...] = ()
     rule_of: Ints | None = None
+    experience: Experience | None = None
 
     def check_fits(self, problem: Problem) -> None:
         """Refuse advice that was made for another problem, or whose numbers are unusable."""
         shapes = {"preference": problem.shape, "q": problem.shape, "potential": problem.shape[:1]}
-        for field, shape in shapes.items():
+        for field, shape in (shapes | {"rule_of": problem.shape}).items():
             array = getattr(self, field)
             if array is None:
                 continue
@@ -46,6 +50,17 @@ class Advice:
                 )
             if (np.abs(array) > MAX_REWARD).any() or (field == "preference" and np.isnan(array).any()):
                 raise InputError(f"{self.name}: {field} holds a number that is not finite")
+        if self.experience is not None:
+            self.experience.check_fits(self.name, problem.shape)
+
+    def coverage(self) -> pd.DataFrame:
+        """A row for each rule: its text, and in how many states it decides. With 0, it never applies."""
+        states = np.zeros(len(self.rules), np.int64)
+        if self.rule_of is not None:
+            ordered = np.sort(self.rule_of, axis=1)
+            once_a_state = np.diff(ordered, axis=1, prepend=NO_RULE) > 0
+            states = np.bincount(ordered[once_a_state], minlength=len(self.rules))
+        return pd.DataFrame({"rule": self.rules, "states": states})
 
     def action_weights(self, legal: Flags) -> Floats:
         """States x actions: how likely the advice is to take each action; a row of zeros where silent.
@@ -74,7 +89,8 @@ class Advice:
         return best if self.potential is None else np.where(np.isnan(self.potential), best, self.potential)
 
     def __repr__(self) -> str:
-        kinds = [kind for kind in ("preference", "q", "potential") if getattr(self, kind) is not None]
+        parts = ("preference", "q", "potential", "experience")
+        kinds = [kind for kind in parts if getattr(self, kind) is not None]
         return f"<Advice {self.name}: {', '.join(kinds) or 'silent'}>"
 
 

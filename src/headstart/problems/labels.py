@@ -1,6 +1,7 @@
 """The user's names for states and actions, and the way back from a name to an index."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -49,8 +50,15 @@ class Labels:
         """The index of one label. An unknown label raises an error that names the nearest."""
         position = int(self.find([label])[0])
         if position == UNKNOWN:
-            raise InputError(unknown(self.kind, _plain(label), [*self._names, *self.keys[:20_000]]))
+            raise InputError(self.unknown(label))
         return position
+
+    def unknown(self, label: Hashable) -> str:
+        """Say that a label is not one of these, and name the nearest."""
+        if self.keys.dtype.kind in "iuf" and re.fullmatch(r"-?\d{1,18}(\.\d+)?", str(label)):
+            nearest = self[int(np.abs(self.keys.to_numpy() - float(str(label))).argmin())]
+            return unknown(self.kind, label, [nearest])
+        return unknown(self.kind, _text(label), [*self._names, *map(_text, self.keys[:20_000])])
 
     def find(self, labels: Iterable[Hashable]) -> Ints:
         """The index of each label, or `UNKNOWN`. Case and spacing count only where they tell two apart."""
@@ -65,6 +73,10 @@ class Labels:
         if self.keys.nlevels == 1:
             return str(self[position])
         return ", ".join(f"{name}={part}" for name, part in zip(self.keys.names, self[position], strict=True))
+
+    def observations(self) -> list[Any]:
+        """What a user's function is given for each label."""
+        return list(self)
 
     def frame(self, positions: Sequence[int] | Ints | None = None) -> pd.DataFrame:
         """The labels at `positions` (all by default), with a column for each feature of a label."""
@@ -108,5 +120,6 @@ def _text(label: Hashable) -> str:
 
 
 def _loosen(text: str) -> str:
-    """Drop case, spaces, and the ".0" that spreadsheets add to whole numbers."""
-    return re.sub(r"\s+|(?<=\d)\.0+\b", "", text).casefold()
+    """Drop case, spaces and the ".0" that spreadsheets add to whole numbers, and read true as 1."""
+    bare = re.sub(r"\s+|(?<=\d)\.0+\b", "", unicodedata.normalize("NFC", text)).casefold()
+    return re.sub(r"\b(true|false)\b", lambda word: str(int(word[0] == "true")), bare)

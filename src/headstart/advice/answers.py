@@ -1,0 +1,96 @@
+"""Advice from a dict or a function, which answers for one state at a time."""
+
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from headstart.advice.advice import Advice
+from headstart.advice.numbers import advice_from_marks, advice_from_table
+from headstart.checks import check_number
+from headstart.errors import InputError
+from headstart.problems.labels import UNKNOWN, Labels
+from headstart.problems.problem import NO_ACTION, Problem
+from headstart.progress import Progress
+
+
+def advice_from_dict(source: Mapping[Any, Any], problem: Problem, kind: str | None) -> Advice:
+    states = problem.states.find(source)
+    for label, state in zip(source, states, strict=True):
+        if state == UNKNOWN:
+            raise InputError(f"the advice names an {problem.states.unknown(label)}")
+    return _from_answers(dict(zip(states.tolist(), source.values(), strict=True)), problem, kind)
+
+
+def advice_from_function(function: Callable[[Any], Any], problem: Problem, kind: str | None) -> Advice:
+    """Ask about every state that has an action. An exception keeps the user's own traceback."""
+    answers, acts = {}, np.asarray(problem.legal.any(axis=1))
+    with Progress("Asking the advice function", problem.n_states) as progress:
+        for state, observation in enumerate(problem.states.observations()):
+            try:
+                answers[state] = function(observation) if acts[state] else None
+            except Exception as error:
+                error.add_note(f"The advice function was given {observation!r}.")
+                raise
+            progress.advance(1)
+    return _from_answers(answers, problem, kind)
+
+
+def _from_answers(answers: dict[int, Any], problem: Problem, kind: str | None) -> Advice:
+    """An answer is None, an action, several actions, a number for each action, or a potential."""
+    answers = {state: answer for state, answer in answers.items() if answer is not None}
+    if kind is None and _are_potentials(list(answers.values()), problem.actions):
+        kind = "potential"
+    potential, table = np.full(problem.n_states, np.nan), np.full(problem.shape, np.nan)
+    has_numbers = False
+    for state, answer in answers.items():
+        try:
+            if kind == "potential":
+                potential[state] = check_number("the potential", answer)
+            elif (numbers := _by_action(answer, problem.actions, kind)) is not None:
+                table[state, list(numbers)], has_numbers = list(numbers.values()), True
+            elif kind == "q":
+                raise InputError(f"expected a value for each action, not {answer!r}")
+            else:
+                table[state, _actions(answer, problem.actions)] = 1
+        except InputError as error:
+            raise InputError(f"the advice for state {problem.states[state]!r}: {error}") from None
+    if kind == "potential":
+        return Advice(potential=potential)
+    return (
+        advice_from_table(table, problem, kind)
+        if has_numbers
+        else advice_from_marks(table == 1, problem, kind)
+    )
+
+
+def _are_potentials(answers: list[Any], actions: Labels) -> bool:
+    numbers = all(isinstance(answer, Real) for answer in answers)
+    floats = {answer for answer in answers if isinstance(answer, float | np.floating)}
+    return numbers and UNKNOWN in actions.find(floats)
+
+
+def _by_action(answer: Any, actions: Labels, kind: str | None) -> dict[int, float] | None:
+    """The number for each action, if the answer is a dict of them or a whole row."""
+    if isinstance(answer, Mapping):
+        return {actions.index(label): check_number(f"{label!r}", each) for label, each in answer.items()}
+    if not isinstance(answer, list | np.ndarray):
+        return None
+    row = np.asarray(answer, object)
+    is_row = kind in ("q", "probabilities") or any(isinstance(each, float | bool) for each in row.flat)
+    if not is_row or row.shape != (len(actions),):
+        return None
+    if not all(isinstance(each, Real) for each in row):
+        raise InputError(f"expected a number for each action, not {answer!r}")
+    return dict(enumerate(map(float, row)))
+
+
+def _actions(answer: Any, actions: Labels) -> list[int]:
+    answer = answer.tolist() if isinstance(answer, np.ndarray) else answer
+    action = actions.find([tuple(answer) if isinstance(answer, list) else answer])[0]
+    if action != UNKNOWN:
+        return [action]
+    if isinstance(answer, list | tuple | set | frozenset):
+        return [actions.index(each) for each in answer]
+    return [] if isinstance(answer, Real) and answer == NO_ACTION else [actions.index(answer)]

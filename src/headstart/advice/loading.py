@@ -1,0 +1,123 @@
+"""The one way in for advice."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headstart.advice.advice import Advice
+from headstart.advice.answers import advice_from_dict, advice_from_function
+from headstart.advice.numbers import advice_from_array
+from headstart.errors import InputError, unknown
+from headstart.problems.problem import Problem
+
+KINDS = ("actions", "avoid", "probabilities", "q", "potential", "log")
+
+
+def load_advice(
+    source: Any,
+    problem: Problem,
+    *,
+    kind: str | None = None,
+    name: str | None = None,
+    columns: Mapping[str, str | list[str]] | None = None,
+) -> Advice:
+    """Load advice for a problem. It may be silent in any state, and never makes an action legal.
+
+    Args:
+        source: A file or DataFrame of rules, values or logged steps; a dict from states to actions;
+            a function of the observation; an array with an action index for each state (-1 where
+            silent), a potential for each state, or a number for each state and action; or a
+            result that has a `policy` or `q`.
+        kind: How to read it, where its form leaves that open: "actions", "avoid",
+            "probabilities", "q", "potential" or "log".
+        name: What reports call it; by default the name of the file or function.
+        columns: The heading, or headings, for each role whose column has an unusual name.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"load_advice takes the advice, then a problem from load_problem, not {problem!r:.80}"
+        )
+    if kind is not None and kind not in KINDS:
+        raise InputError(unknown("kind of advice", kind, KINDS))
+    if isinstance(source, str | os.PathLike | pd.DataFrame):
+        advice = _from_sheet(source, problem, kind, columns)
+    elif columns is not None or kind == "log":
+        raise InputError("only a file or a DataFrame can be a log, or have columns")
+    else:
+        advice = _from_object(source, problem, kind)
+    name = name or _name_of(source) or advice.name
+    advice = advice if name == advice.name else replace(advice, name=name)
+    advice.check_fits(problem)
+    return advice
+
+
+def sources_of(advice: Any, problem: Problem) -> tuple[Advice, ...]:
+    """No advice, one source or a list of sources, as checked `Advice` with distinct names."""
+    if advice is None:
+        return ()
+    several = isinstance(advice, list | tuple) and not _is_array(advice, problem)
+    sources: dict[str, Advice] = {}
+    for each in advice if several else [advice]:
+        source = load_advice(each, problem)
+        name, copies = source.name, 1
+        while name in sources:
+            copies += 1
+            name = f"{source.name} {copies}"
+        sources[name] = source if name == source.name else replace(source, name=name)
+    return tuple(sources.values())
+
+
+def _is_array(items: list[Any] | tuple[Any, ...], problem: Problem) -> bool:
+    """Whether these are plain numbers, or a row of them for each state."""
+    if len(items) == problem.n_states and all(isinstance(row, list | tuple) for row in items):
+        return all(len(row) == problem.n_actions for row in items)
+    return len(items) > 0 and all(isinstance(item, Real) for item in items)
+
+
+def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -> Advice:
+    from headstart.advice.rules import RuleSheet
+    from headstart.files.sheet import read_sheet
+
+    expected = [*problem.states.features.columns, *problem.actions.keys.names]
+    return RuleSheet(read_sheet(source, columns=columns, expected=expected), problem).advice(kind)
+
+
+def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:
+    if isinstance(source, Advice):
+        return source
+    if isinstance(source, Mapping | pd.Series):
+        answers = source.dropna().to_dict() if isinstance(source, pd.Series) else source
+        return advice_from_dict(answers, problem, kind)
+    if isinstance(source, np.ndarray | list | tuple):
+        return advice_from_array(source, problem, kind)
+    if hasattr(source, "policy") or hasattr(source, "q"):
+        return _from_result(source, problem, kind)
+    if callable(source):
+        return advice_from_function(source, problem, kind)
+    if hasattr(source, "to_frame"):
+        return _from_sheet(source.to_frame(), problem, kind, None)
+    raise InputError(f"advice is a file, DataFrame, dict, function or array, not {type(source).__name__}")
+
+
+def _from_result(result: Any, problem: Problem, kind: str | None) -> Advice:
+    """The policy and the Q-values of a solution or a run, or the one that `kind` asks for."""
+    policy, q = getattr(result, "policy", None), getattr(result, "q", None)
+    values = Advice() if q is None else advice_from_array(q, problem, "q")
+    if kind == "potential":
+        return Advice(potential=values.state_values(problem.legal))
+    if kind == "q" or policy is None:
+        return values
+    return replace(advice_from_array(policy, problem, kind), q=None if kind else values.q)
+
+
+def _name_of(source: Any) -> str | None:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).name
+    name = getattr(source, "__name__", "")
+    return name if name.isidentifier() else None

@@ -1,0 +1,78 @@
+"""Advice from arrays: an action or a potential for each state, or a number for each state and action."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from headstart.advice.advice import Advice, normalised
+from headstart.arrays import Flags, Floats
+from headstart.errors import InputError
+from headstart.problems.problem import NO_ACTION, Problem
+from headstart.problems.table import SUM_TOLERANCE
+
+
+def advice_from_array(source: Any, problem: Problem, kind: str | None) -> Advice:
+    """Without a `kind`, one whole number a state is an action, and any other number a potential."""
+    try:
+        given = np.asarray(source)
+        numbers = given.astype(np.float64)
+    except (TypeError, ValueError):
+        raise InputError("an array of advice must hold numbers; for labels, use a dict") from None
+    if numbers.shape == problem.shape and kind != "potential":
+        return advice_from_table(numbers, problem, kind)
+    if numbers.shape != (problem.n_states,) or kind in ("probabilities", "q"):
+        raise InputError(
+            f"the advice has shape {numbers.shape}; {problem.name} needs ({problem.n_states},) for actions "
+            f"or potentials, and {problem.shape} for probabilities or Q-values"
+        )
+    chosen = np.where(np.isnan(numbers), NO_ACTION, numbers)
+    valid = np.isin(chosen, np.arange(NO_ACTION, problem.n_actions))
+    if kind == "potential" or (kind is None and given.dtype.kind == "f" and not valid.all()):
+        return Advice(potential=numbers)
+    if not valid.all():
+        state = int(np.argmin(valid))
+        raise InputError(
+            f"the advice for {_state(problem, state)} is {numbers[state]:g}; an action index is from 0 "
+            f"to {problem.n_actions - 1}, or -1 for no advice"
+        )
+    return advice_from_marks(chosen[:, None] == np.arange(problem.n_actions), problem, kind)
+
+
+def advice_from_marks(marked: Flags, problem: Problem, kind: str | None) -> Advice:
+    """Prefer, or avoid, the marked actions of each state."""
+    return Advice(preference=np.where(marked & problem.legal, -1.0 if kind == "avoid" else 1.0, 0.0))
+
+
+def advice_from_table(
+    table: Floats, problem: Problem, kind: str | None, where: Callable[[int], str] | None = None
+) -> Advice:
+    """States x actions. Without a `kind`: marks if all 0 or 1, probabilities if rows sum to 1, else Q."""
+    filled = np.where(np.isnan(table), 0.0, table)
+    are_marks = np.isin(filled, (0, 1)).all(axis=1)
+    with np.errstate(invalid="ignore"):
+        sums = filled.sum(axis=1)
+    are_chances = (filled >= 0).all(axis=1) & ((np.abs(sums - 1) <= SUM_TOLERANCE) | (sums == 0))
+
+    def require(holds: Flags, fault: str) -> None:
+        if not holds.all():
+            state = int(np.argmin(holds))
+            place = where(state) if where else f"the advice for {_state(problem, state)}"
+            raise InputError(f"{place}: {fault.format(sums[state])}")
+
+    if kind in ("actions", "avoid") or (kind is None and are_marks.all()):
+        require(np.asarray(are_marks), "each action must be marked 1 or 0")
+        return advice_from_marks(filled == 1, problem, kind)
+    # If most rows are probabilities, the others are mistakes and no sign of Q-values.
+    if kind == "probabilities" or (
+        kind is None and are_chances[sums != 0].sum() * 2 > filled.any(axis=1).sum()
+    ):
+        require(
+            are_chances, "probabilities must be 0 or more and sum to 1, not {:.6g} (for values, use kind 'q')"
+        )
+        return Advice(preference=normalised(np.where(problem.legal, filled, 0.0)))
+    return Advice(q=np.where(problem.legal & ~np.isneginf(table), table, np.nan))
+
+
+def _state(problem: Problem, state: int) -> str:
+    return f"state {problem.states[state]!r}"

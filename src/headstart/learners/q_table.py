@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from headstart.arrays import Flags, Floats, Records
+from headstart.arrays import Flags, Floats, Indices, Records
 from headstart.engine.batching import one_run, per_run
 from headstart.engine.compiling import Part, index, kernel
 from headstart.engine.luck import Luck, below, fork
 
 _TIED = 2**32 - 1
 
-# For each state: the best value, an upper bound on the second best, and the best action or _TIED.
-_LEAD = np.dtype([("value", np.float64), ("runner_up", np.float64), ("action", np.uint32)], align=True)
+# For each state: the best value, and an upper bound on the second best.
+_LEAD = np.dtype([("value", np.float64), ("runner_up", np.float64)])
 
 
 class QTable(Part):
     q: Floats
     leads: Records
+    leader: Indices  # each state's best action, or _TIED
     legal: Flags
 
     def best_value(self, state: int) -> float:
@@ -23,13 +24,12 @@ class QTable(Part):
 
     def best_action(self, state: int, luck: Luck) -> int:
         """A legal action of the highest value, with ties broken at random."""
-        lead = self.leads[state]
-        if lead.action != _TIED:
-            return index(lead.action)
+        if self.leader[state] != _TIED:
+            return index(self.leader[state])
         while True:
             action = below(luck, self.q.shape[1])
             # "Not less" lets NaN through too, so that values that diverge cannot hang the loop.
-            if self.legal[state, action] and not self.q[state, action] < lead.value:
+            if self.legal[state, action] and not self.q[state, action] < self.best_value(state):
                 return action
             luck = fork(luck, 1)
 
@@ -37,7 +37,7 @@ class QTable(Part):
         """Change one value. Most changes leave the best action as it was, and then cost no search."""
         old, lead = self.q[state, action], self.leads[state]
         new = self.q[state, action] = old + change
-        if action == lead.action:
+        if action == self.leader[state]:
             if new > lead.runner_up:
                 lead.value = new
                 return
@@ -56,13 +56,14 @@ class QTable(Part):
             runner_up = max(runner_up, min(best, value))
             leader = action if value > best else leader
             best = max(best, value)
-        lead = self.leads[state]
-        lead.value, lead.runner_up, lead.action = best, runner_up, leader if best > runner_up else _TIED
+        self.leads[state].value, self.leads[state].runner_up = best, runner_up
+        self.leader[state] = leader if best > runner_up else _TIED
 
 
 def q_table(initial: Floats, legal: Flags) -> QTable:
     """A table for each run, from runs x states x actions of initial values."""
-    table = QTable(per_run(initial.copy()), per_run(np.zeros(initial.shape[:2], _LEAD)), legal)
+    leads, leader = np.zeros(initial.shape[:2], _LEAD), np.zeros(initial.shape[:2], np.uint32)
+    table = QTable(per_run(initial.copy()), per_run(leads), per_run(leader), legal)
     _rank_all(table, len(initial))
     return table
 

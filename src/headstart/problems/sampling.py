@@ -11,9 +11,10 @@ from headstart.engine.compiling import Part, index, kernel
 from headstart.engine.luck import Luck, below, upper_half
 from headstart.engine.roles import World
 
-# `target` is twice the next state, plus 1 if the outcome is done. `keep` is a chance, out of 2³² - 1.
-_SLOT = np.dtype([("reward", np.float64), ("target", np.uint32), ("keep", np.uint32)], align=True)
-_ALWAYS = 2**32 - 1
+# `keep` is the chance that a slot keeps its outcome, out of 2³² - 1. Its lowest bit says `done`,
+# which keeps a slot to 16 bytes and moves that chance by less than one in 10⁹.
+_SLOT = np.dtype([("reward", np.float64), ("next_state", np.uint32), ("keep", np.uint32)], align=True)
+_ALWAYS = 2**32 - 2
 _SMALL_TABLE = 2**18  # slots; below this, padding costs nothing that matters
 
 
@@ -58,11 +59,11 @@ class TableWorld(World):
     actions: int
 
     def reset(self, luck: Luck) -> int:
-        return index(self.starts.draw(0, luck).target >> 1)
+        return index(self.starts.draw(0, luck).next_state)
 
     def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
         outcome = self.moves.draw(state * self.actions + action, luck)
-        return outcome.target >> 1, outcome.reward, outcome.target & 1 == 1, False
+        return outcome.next_state, outcome.reward, outcome.keep & 1 == 1, False
 
 
 def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Floats, done: Flags) -> Sampler:
@@ -72,7 +73,7 @@ def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Flo
     starts = np.arange(rows + 1) * widest if padded else offsets
     slots, alias = np.zeros(starts[-1], _SLOT), np.zeros(starts[-1], np.uint32)
     built = RaggedSampler(slots, alias, starts)
-    _fill(built, offsets, probability, next_state * np.uint32(2) + done, reward, np.empty(widest))
+    _fill(built, offsets, probability, next_state, reward, done, np.empty(widest))
     if not padded:
         return built
     if widest == 1:
@@ -82,7 +83,7 @@ def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Flo
 
 @kernel
 def _fill(
-    built: RaggedSampler, offsets: Ints, probability: Floats, target: Indices, reward: Floats, scratch: Floats
+    built: RaggedSampler, offsets: Ints, probability: Floats, next_state: Indices, reward: Floats, done: Flags, scratch: Floats
 ) -> None:
     for row in range(len(offsets) - 1):
         first, count = offsets[row], offsets[row + 1] - offsets[row]
@@ -93,8 +94,8 @@ def _fill(
         for slot in range(len(slots)):
             outcome = first + slot % count  # padding repeats the outcomes, which split their chance
             copies = (len(slots) - 1 - slot % count) // count + 1
-            slots[slot].reward, slots[slot].target = reward[outcome], target[outcome]
-            slots[slot].keep, share[slot] = _ALWAYS, probability[outcome] * len(slots) / copies
+            slots[slot].reward, slots[slot].next_state = reward[outcome], next_state[outcome]
+            slots[slot].keep, share[slot] = _ALWAYS + done[outcome], probability[outcome] * len(slots) / copies
 
         # Each slot that is short of a full share is topped up by the next one that has too much.
         donor = 0
@@ -105,7 +106,8 @@ def _fill(
                     donor += 1
                 if donor == len(slots):
                     break
-                slots[short].keep, alias[short] = share[short] * _ALWAYS, donor
+                slots[short].keep -= 2 * int((1 - share[short]) * (_ALWAYS // 2))
+                alias[short] = donor
                 share[donor] -= 1 - share[short]
                 if donor > slot:
                     break

@@ -83,7 +83,13 @@ def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Flo
 
 @kernel
 def _fill(
-    built: RaggedSampler, offsets: Ints, probability: Floats, next_state: Indices, reward: Floats, done: Flags, scratch: Floats
+    built: RaggedSampler,
+    offsets: Ints,
+    probability: Floats,
+    next_state: Indices,
+    reward: Floats,
+    done: Flags,
+    scratch: Floats,
 ) -> None:
     for row in range(len(offsets) - 1):
         first, count = offsets[row], offsets[row + 1] - offsets[row]
@@ -95,7 +101,10 @@ def _fill(
             outcome = first + slot % count  # padding repeats the outcomes, which split their chance
             copies = (len(slots) - 1 - slot % count) // count + 1
             slots[slot].reward, slots[slot].next_state = reward[outcome], next_state[outcome]
-            slots[slot].keep, share[slot] = _ALWAYS + done[outcome], probability[outcome] * len(slots) / copies
+            slots[slot].keep, share[slot] = (
+                _ALWAYS + done[outcome],
+                probability[outcome] * len(slots) / copies,
+            )
 
         # Each slot that is short of a full share is topped up by the next one that has too much.
         donor = 0

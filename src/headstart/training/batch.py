@@ -1,5 +1,6 @@
 """Runs of one learner that differ only in their seeds, stepped by one call of the loop."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -64,20 +65,22 @@ class Batch:
             advance=lambda done: advance(done * cost),
         )
 
-    def record(self, budget: Budget, advance: Advance = lambda _: None) -> History:
-        """Train through the budget, and keep what is known at each checkpoint."""
-        shape = len(budget.checkpoints), self.setup.runs, self.setup.problem.n_states
-        if 2 * shape[0] * shape[1] * shape[2] > _MAX_HISTORY_BYTES:
-            raise InputError(f"{shape[0]:,} checkpoints of {shape[2]:,} states take over 8 GB; ask for fewer")
-        policies = np.empty(shape, np.int16)
-        cursors = np.empty((shape[0], self.cursors.nbytes), np.uint8)  # bytes copy faster than records
+    def record(self, budget: Budget, advance: Advance = lambda _: None, *, policies: bool = True) -> History:
+        """Train through the budget, and keep the counts at each checkpoint, and the `policies` if asked."""
+        marks, states = len(budget.checkpoints), self.setup.problem.n_states
+        shape = marks if policies else 0, self.setup.runs, states
+        if 2 * math.prod(shape) > _MAX_HISTORY_BYTES:
+            raise InputError(f"{marks:,} checkpoints of {states:,} states take over 8 GB; ask for fewer")
+        kept = np.empty(shape, np.int16)
+        cursors = np.empty((marks, self.cursors.nbytes), np.uint8)  # bytes copy faster than records
         for place, checkpoint in enumerate(budget.checkpoints):
             self.train(budget.unit, checkpoint, advance)
-            _write_policies(self.agents, self._tie_keys, self._has_action, policies[place])
+            if policies:
+                _write_policies(self.agents, self._tie_keys, self._has_action, kept[place])
             cursors[place] = self.cursors.view(np.uint8)
         counts = cursors.view(self.cursors.dtype).T
         steps = counts["steps"] * self.learner.step_cost
-        return History(steps, counts["episodes"], counts["score"], policies.swapaxes(0, 1))
+        return History(steps, counts["episodes"], counts["score"], kept.swapaxes(0, 1))
 
     def policies(self) -> Policies:
         """Runs x states: the recommended actions. Ties fall at random, but the same way each time."""

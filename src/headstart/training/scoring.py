@@ -50,7 +50,8 @@ def _score_exactly(problem: Problem, table: Table, policies: Policies, pulse: Ca
             found[endless] = start_values(table, some[endless], problem.discount, problem.episode_limit)
         values[first : first + at_once] = found
         pulse()
-    return values.take(changed.cumsum() - 1).reshape(changed.shape)
+    curves: Floats = values[changed.cumsum() - 1].reshape(changed.shape)
+    return curves
 
 
 def _episodes_to_sample(problem: Problem, history: History, run: int) -> int:

@@ -81,11 +81,18 @@ def _is_array(items: list[Any] | tuple[Any, ...], problem: Problem) -> bool:
 
 
 def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -> Advice:
+    from headstart.advice.demonstrations import advice_from_log, is_log
     from headstart.advice.rules import RuleSheet
     from headstart.files.sheet import read_sheet
 
     expected = [*problem.states.features.columns, *problem.actions.keys.names]
-    return RuleSheet(read_sheet(source, columns=columns, expected=expected), problem).advice(kind)
+    sheet = read_sheet(source, columns=columns, expected=expected)
+    if kind == "log" or (kind is None and is_log(sheet, problem)):
+        return advice_from_log(sheet, problem)
+    rules = RuleSheet(sheet, problem)
+    return (
+        advice_from_log(sheet, problem) if kind is None and rules.is_demonstration() else rules.advice(kind)
+    )
 
 
 def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:

@@ -66,6 +66,18 @@ class Labels:
         found = [exact[text] if text in exact else self._find_loosely(text) for text in map(_text, labels)]
         return np.array(found, dtype=np.int64)
 
+    def locate(self, described: pd.DataFrame) -> Ints:
+        """The index of the label that each row describes by some of the `features`, or `UNKNOWN`."""
+        wanted, known = {}, {}
+        for feature in described:
+            known[feature], values = pd.factorize(self.features[feature], use_na_sentinel=False)
+            wanted[feature] = Labels(feature, values).find(described[feature])
+        descriptions = pd.MultiIndex.from_frame(pd.DataFrame(known))
+        if not descriptions.is_unique:
+            given, parts = ", ".join(described.columns), ", ".join(self.keys.names)
+            raise InputError(f"{given} alone cannot tell the {self.kind}s apart; they need {parts}")
+        return np.asarray(descriptions.get_indexer(pd.MultiIndex.from_frame(pd.DataFrame(wanted))), np.int64)
+
     def text(self, position: int) -> str:
         """One label, for a sentence."""
         if self._names:

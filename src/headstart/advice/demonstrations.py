@@ -1,0 +1,68 @@
+"""Advice from a log: what was done becomes a preference, and what came of it experience."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from headstart.advice.advice import Advice, normalised
+from headstart.advice.experience import Experience
+from headstart.advice.matching import feature_columns
+from headstart.advice.rules import action_columns
+from headstart.arrays import Ints
+from headstart.errors import InputError
+from headstart.files.headings import next_spellings
+from headstart.files.labelling import BLANK
+from headstart.files.logs import read_log
+from headstart.files.sheet import Sheet
+from headstart.problems.labels import UNKNOWN, Labels
+from headstart.problems.problem import Problem
+
+_SIGNS_OF_A_LOG = ("reward", "cost", "next_state", "done", "truncated", "episode", "step")
+
+
+def is_log(sheet: Sheet, problem: Problem) -> bool:
+    """Whether the sheet has a column that only a log would have."""
+    features = feature_columns(sheet, problem.states)
+    signs = {sheet.column(role) for role in _SIGNS_OF_A_LOG}
+    signs |= {sheet.named(*next_spellings(heading)) for heading in features}
+    return bool(signs - {None, *features} and action_columns(sheet, problem.actions))
+
+
+def advice_from_log(sheet: Sheet, problem: Problem) -> Advice:
+    """Prefer each legal action as often as the log took it."""
+    features = feature_columns(sheet, problem.states)
+    whole = [heading for heading, feature in features.items() if feature is None]
+    features = {whole[0]: None} if whole else features
+    chosen = {"state": list(features), "action": action_columns(sheet, problem.actions)}
+    for role, headings in chosen.items():
+        if not headings:
+            raise sheet.lacks(role)
+    log = read_log(replace(sheet, chosen=sheet.chosen | chosen))
+
+    state_of = _indices(sheet, log.states, problem.states, list(features.values()))
+    action_of = problem.actions.find(log.actions)
+    state, action = state_of[log.state], action_of[log.action]
+    sheet.refuse(state == UNKNOWN, lambda row: problem.states.unknown(log.states[log.state[row]]))
+    sheet.refuse(action == UNKNOWN, lambda row: problem.actions.unknown(log.actions[log.action[row]]))
+    counts = np.bincount(state * problem.n_actions + action, minlength=problem.legal.size)
+    advice = Advice(preference=normalised(np.where(problem.legal, counts.reshape(problem.shape), 0.0)))
+    if log.reward is None or not log.is_linked:
+        return advice
+
+    goes_on = ~log.terminated & (log.next_state != BLANK)
+    next_state = np.where(goes_on, state_of[log.next_state], state)
+    sheet.refuse(next_state == UNKNOWN, lambda row: problem.states.unknown(log.states[log.next_state[row]]))
+    usable = (goes_on | log.terminated) & problem.legal[state, action]
+    steps = state, action, log.reward, next_state, log.terminated, log.starts_episode
+    return replace(advice, experience=Experience(*(column[usable] for column in steps)))  # type: ignore[arg-type]
+
+
+def _indices(sheet: Sheet, logged: pd.Index, states: Labels, features: list[str | None]) -> Ints:
+    """The problem's index for each of the log's states, or `UNKNOWN`."""
+    if features == [None]:
+        return states.find(logged)
+    try:
+        return states.locate(logged.to_frame(index=False).set_axis(features, axis="columns"))
+    except InputError as error:
+        raise InputError(f"{sheet.name}: {error}") from None

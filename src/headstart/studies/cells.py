@@ -43,7 +43,8 @@ class Runs(NamedTuple):
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, rows: Ints | Flags) -> Self:
-        return type(self)(*(column[rows] for column in self))
+        columns: list[Any] = [column[rows] for column in self]
+        return type(self)(*columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,8 @@ class Cell:
     evaluate: bool
 
     def run(self, seeds: Sequence[int], advance: Advance) -> Runs:
-        history = Batch(self.problem, self.learner, self.advice, seeds).record(self.budget, advance)
+        batch = Batch(self.problem, self.learner, self.advice, seeds)
+        history = batch.record(self.budget, advance, policies=self.evaluate)
         if self.evaluate:
             values = score(self.problem, history, seeds, lambda: advance(0))
         else:

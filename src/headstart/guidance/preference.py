@@ -1,43 +1,46 @@
 """A preference for the advised actions that fades, and touches neither rewards nor values.
 
-*Acting.* After n visits to a state, the advice is followed with chance p / (p + n), for patience p.
+*Acting.* The advice is followed with a chance, its *pull*, that starts at 1 in each state and
+halves with every so many visits.
 
 *Recommending.* Young values mislead: an untried action looks best wherever steps cost. So the
-advice stands until a rival leads it by more than the values can be off. To know how much that is,
-each pair tracks its *doubt* d, the share of its value that is still the initial guess. Doubt
-starts at 1 and is learnt like a value without rewards (the E-values of Fox, Choshen and
-Loewenstein 2018). A rival must lead by the range of all values, times d / (1 − d) plus a part
-that fades with n and covers noise.
+advice stands until a rival leads it by more than the values can be off, through noise or through
+*doubt*. Doubt d is the share of a value that is still the initial guess. It starts at 1, and is
+learnt like a value without rewards (the E-values of Fox, Choshen and Loewenstein 2018). A value
+that has moved by m may have m d / (1 − d) still to go.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.arrays import Flags, Floats, Record
+from headstart.arrays import Flags, Floats, Record, Records
 from headstart.checks import check_number
 from headstart.engine.batching import memo, per_run
+from headstart.engine.compiling import index, inline
 from headstart.engine.luck import Luck, chance, fork, weighted
 from headstart.engine.roles import Agent, Step, Wrapper
 from headstart.guidance.contracts import Guidance, Setup
 from headstart.guidance.shaping import Shaping
 
-_NOISE_SHARE = 0.1  # of the range of values, at a state's first visit
+_NOISE_MARGIN = 2.0  # standard deviations, at first
+_MARGIN_LIFETIMES = 30  # the margin for noise fades this many times more slowly than the pull
+_PAIR = np.dtype([("doubt", np.float64), ("variance", np.float64)])
 
 
 class Preferring(Wrapper):
     weights: Floats  # the advice, scaled so that its favourite action in each state has 1
-    speaks: Flags
     legal: Flags
-    patience: float
+    fade: float
     discount: float
-    visits: Floats
-    doubt: Floats
-    seen: Record  # the lowest and the highest value so far
+    pull: Floats
+    pairs: Records
+    first: Record  # the first value seen, which stands for the initial guess
 
     def act(self, state: int, luck: Luck) -> int:
         own = self.inner.act(state, luck)
-        if self.speaks[state] and chance(fork(luck, 5), self._pull(state) * (1 - self.weights[state, own])):
+        if chance(fork(luck, 5), self.pull[state] * (1 - self.weights[state, own])):
             advised = weighted(self.weights[state], self.legal[state], fork(luck, 6))
             return advised if self.weights[state, advised] > 0 else own
         return own
@@ -46,36 +49,52 @@ class Preferring(Wrapper):
         state, action = step.state, step.action
         ahead = 0.0
         if not step.terminated:
-            ahead = self.doubt[step.next_state, self.inner.recommend(step.next_state, luck)]
-        step_size = self.inner.step_size_at(state, action)
-        self.doubt[state, action] += step_size * (self.discount * ahead - self.doubt[state, action])
-        self.visits[state] += 1
-
-        before = self.inner.estimate(state, action)
+            ahead = self.pairs[step.next_state, self.inner.recommend(step.next_state, luck)].doubt
+        step_size, before = self.inner.step_size_at(state, action), self.inner.estimate(state, action)
         self.inner.learn(step, luck)
-        after = self.inner.estimate(state, action)
-        self.seen.low, self.seen.high = min(self.seen.low, before, after), max(self.seen.high, before, after)
+
+        pair, change = self.pairs[state, action], self.inner.estimate(state, action) - before
+        pair.doubt = _tidy(pair.doubt + step_size * (self.discount * ahead - pair.doubt))
+        pair.variance = _tidy((1 - step_size) ** 2 * pair.variance + change**2)
+        self.pull[state] = _tidy(self.pull[state] * self.fade)
+        if np.isnan(self.first.value):
+            self.first.value = before
 
     def recommend(self, state: int, luck: Luck) -> int:
-        best = self.inner.recommend(state, luck)
-        if not self.speaks[state] or self.weights[state, best] == 1:
-            return best
-        best_score, actions = -np.inf, self.legal.shape[1]
-        first = best
-        for turn in range(actions):
-            action = (first + turn) % actions
-            score = self.inner.estimate(state, action) - self._handicap(state, action)
-            if self.legal[state, action] and score > best_score:
-                best, best_score = action, score
+        own = self.inner.recommend(state, luck)
+        advised = own
+        for action in range(self.legal.shape[1]):
+            if self.legal[state, action] and self._rank(state, action) > self._rank(state, advised):
+                advised = index(action)
+        if advised == own:
+            return own
+        best, best_lead = advised, 0.0
+        for action in range(self.legal.shape[1]):
+            lead = self._sure_lead(state, action, advised)
+            if self.legal[state, action] and lead > best_lead:
+                best, best_lead = index(action), lead
         return best
 
-    def _pull(self, state: int) -> float:
-        return float(self.patience / (self.patience + self.visits[state]))
+    def _rank(self, state: int, action: int) -> tuple[float, float]:
+        return self.weights[state, action], self.inner.estimate(state, action)
 
-    def _handicap(self, state: int, action: int) -> float:
-        doubt, spread = self.doubt[state, action], self.seen.high - self.seen.low
-        margin = doubt / max(1 - doubt, 1e-9) + _NOISE_SHARE * self._pull(state) ** 0.5
-        return float((1 - self.weights[state, action]) * (spread if spread > 0 else 1.0) * margin)
+    def _sure_lead(self, state: int, rival: int, advised: int) -> float:
+        """How far the rival's value is ahead, less what it may be off by."""
+        value, advised_value = self.inner.estimate(state, rival), self.inner.estimate(state, advised)
+        doubt = self.pairs[state, rival].doubt
+        if doubt >= 1:
+            return 0.0
+        moved, advised_moved = abs(value - self.first.value), abs(advised_value - self.first.value)
+        drift = doubt * max(moved / (1 - doubt), advised_moved)
+        noise = math.sqrt(self.pairs[state, rival].variance + self.pairs[state, advised].variance)
+        benefit = _NOISE_MARGIN * self.pull[state] ** (1 / _MARGIN_LIFETIMES)
+        return float(value - advised_value - drift - benefit * noise)
+
+
+@inline
+def _tidy(fading: float) -> float:
+    """Arithmetic on subnormal numbers is slow, so a number that fades away stops just short of them."""
+    return max(fading, 1e-300)
 
 
 @dataclass(frozen=True)
@@ -102,14 +121,15 @@ class FadingPreference(Guidance):
         if not weights.any():
             return agent
         largest = weights.max(axis=1, keepdims=True)
+        pairs = np.zeros((setup.runs, *setup.problem.shape), _PAIR)
+        pairs["doubt"] = 1
         return Preferring(
             agent,
             weights=weights / np.where(largest > 0, largest, 1),
-            speaks=largest[:, 0] > 0,
             legal=setup.legal,
-            patience=float(self.patience),
+            fade=0.5 ** (1 / self.patience),
             discount=setup.problem.discount,
-            visits=per_run(np.zeros((setup.runs, setup.problem.n_states))),
-            doubt=per_run(np.ones((setup.runs, *setup.problem.shape))),
-            seen=memo(setup.runs, low=np.inf, high=-np.inf),
+            pull=per_run(np.tile(largest[:, 0] > 0, (setup.runs, 1)).astype(np.float64)),
+            pairs=per_run(pairs),
+            first=memo(setup.runs, value=np.nan),
         )

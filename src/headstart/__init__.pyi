@@ -21,6 +21,9 @@ from .problems.problem import Problem as Problem
 from .report.curves import plot_curves as plot_curves
 from .report.page import Section as Section
 from .report.page import write_report as write_report
+from .studies.cells import Arm as Arm
+from .studies.results import Results as Results
+from .studies.study import study as study
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.learning import Run as Run

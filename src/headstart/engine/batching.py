@@ -1,7 +1,8 @@
 """Parts are written for one run, and built for many.
 
 An array wrapped in `per_run` has one row for each run; all else is shared by the runs. Inside a
-kernel, `one_run` gives the part as a single run sees it.
+kernel, `one_run` gives the part as a single run sees it. A batch within each run, such as its
+sub-agents, is marked twice, and each `one_run` takes off one mark and one axis.
 """
 
 import operator
@@ -19,7 +20,7 @@ Batched = TypeVar("Batched")
 
 
 class PerRun(NamedTuple):
-    rows: NDArray[Any]
+    rows: Any  # an array, or another mark
 
 
 def per_run(rows: NDArray[Any]) -> Any:
@@ -37,33 +38,53 @@ def memo(runs: int, **initial: float | bool | np.generic) -> Record:
 
 def rows_of(field: Any) -> NDArray[Any]:
     """The whole array behind a `per_run` field, for use in Python."""
-    return cast("PerRun", field).rows
+    return rows_of(field.rows) if isinstance(field.rows, PerRun) else cast("NDArray[Any]", field.rows)
 
 
 def per_run_arrays(part: Any, path: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
     """All that a batch changes as it runs, each array with its path, such as `.inner.table.q`."""
     if isinstance(part, PerRun):
-        yield path, part.rows
+        yield path, rows_of(part)
     elif isinstance(part, tuple):
         for name, field in zip(getattr(part, "_fields", range(len(part))), part, strict=True):
             yield from per_run_arrays(field, f"{path}.{name}")
 
 
-def map_per_run(
-    part: Batched, change: Callable[[str, NDArray[Any]], NDArray[Any]], path: str = ""
-) -> Batched:
+def map_per_run(part: Batched, change: Callable[[str, NDArray[Any]], NDArray[Any]]) -> Batched:
     """The same part, with `change(path, rows)` in place of each per-run array."""
+    return _map_marks(part, lambda path, mark: _with_rows(mark, change(path, rows_of(mark))))
+
+
+def nested(part: Batched, size: int) -> Batched:
+    """A batch of runs x `size` as a batch of runs, each of which holds a batch of `size`."""
+    split = map_per_run(part, lambda _, rows: rows.reshape(len(rows) // size, size, *rows.shape[1:]))
+    return _map_marks(split, lambda _, mark: PerRun(mark))
+
+
+def flattened(part: Batched) -> Batched:
+    """The reverse of `nested`."""
+    joined = map_per_run(part, lambda _, rows: rows.reshape(len(rows) * rows.shape[1], *rows.shape[2:]))
+    return _map_marks(joined, lambda _, mark: mark.rows)
+
+
+def _map_marks(part: Batched, change: Callable[[str, PerRun], PerRun], path: str = "") -> Batched:
     if isinstance(part, PerRun):
-        return cast("Batched", per_run(change(path, part.rows)))
+        return cast("Batched", change(path, part))
     if not isinstance(part, tuple):
         return part
     names = getattr(part, "_fields", range(len(part)))
-    fields = [map_per_run(field, change, f"{path}.{name}") for name, field in zip(names, part, strict=True)]
+    fields = [_map_marks(field, change, f"{path}.{name}") for name, field in zip(names, part, strict=True)]
     return cast("Batched", tuple.__new__(type(part), fields))
 
 
+def _with_rows(mark: PerRun, rows: NDArray[Any]) -> PerRun:
+    return PerRun(
+        _with_rows(mark.rows, rows) if isinstance(mark.rows, PerRun) else np.ascontiguousarray(rows)
+    )
+
+
 def _is_per_run(kind: Any) -> bool:
-    return getattr(kind, "instance_class", None) is PerRun
+    return getattr(kind, "instance_class", None) is PerRun and isinstance(kind[0], types.Array)
 
 
 def _type_in_one_run(kind: Any) -> Any:

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 from headstart.engine.compiling import Part
 from headstart.engine.luck import Luck
 
+NO_LEADER = 2**32 - 1
+
 
 class Step(NamedTuple):
     """One step of experience. A `truncated` episode was cut short, so its next state keeps its value."""
@@ -64,6 +66,10 @@ class Agent(Part):
         """The action's estimated value, in the problem's own rewards."""
         raise NotImplementedError
 
+    def leader(self, state: int) -> int:
+        """The one action of the highest `estimate`; `NO_LEADER` if several tie, or it takes a search."""
+        return NO_LEADER
+
     def step_size_at(self, state: int, action: int) -> float:
         """How far the next step with this action will move its estimate towards what it shows."""
         return 1.0
@@ -102,6 +108,9 @@ class Wrapper(Agent):
 
     def estimate(self, state: int, action: int) -> float:
         return self.inner.estimate(state, action)
+
+    def leader(self, state: int) -> int:
+        return self.inner.leader(state)
 
     def step_size_at(self, state: int, action: int) -> float:
         return self.inner.step_size_at(state, action)

@@ -6,8 +6,7 @@ from headstart.arrays import Flags, Floats, Indices, Records
 from headstart.engine.batching import one_run, per_run
 from headstart.engine.compiling import Part, index, kernel
 from headstart.engine.luck import Luck, below, fork
-
-_TIED = 2**32 - 1
+from headstart.engine.roles import NO_LEADER
 
 # For each state: the best value, and an upper bound on the second best.
 _LEAD = np.dtype([("value", np.float64), ("runner_up", np.float64)])
@@ -16,7 +15,7 @@ _LEAD = np.dtype([("value", np.float64), ("runner_up", np.float64)])
 class QTable(Part):
     q: Floats
     leads: Records
-    leader: Indices  # each state's best action, or _TIED
+    leader: Indices  # each state's best action, or NO_LEADER
     legal: Flags
 
     def best_value(self, state: int) -> float:
@@ -24,7 +23,7 @@ class QTable(Part):
 
     def best_action(self, state: int, luck: Luck) -> int:
         """A legal action of the highest value, with ties broken at random."""
-        if self.leader[state] != _TIED:
+        if self.leader[state] != NO_LEADER:
             return index(self.leader[state])
         while True:
             action = below(luck, self.q.shape[1])
@@ -57,7 +56,7 @@ class QTable(Part):
             leader = action if value > best else leader
             best = max(best, value)
         self.leads[state].value, self.leads[state].runner_up = best, runner_up
-        self.leader[state] = leader if best > runner_up else _TIED
+        self.leader[state] = leader if best > runner_up else NO_LEADER
 
 
 def q_table(initial: Floats, legal: Flags) -> QTable:

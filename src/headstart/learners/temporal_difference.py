@@ -56,6 +56,9 @@ class TDAgent(Agent):
     def estimate(self, state: int, action: int) -> float:
         return float(self.table.q[state, action])
 
+    def leader(self, state: int) -> int:
+        return int(self.table.leader[state])
+
     def step_size_at(self, state: int, action: int) -> float:
         return self.step_size.at(state, action)
 

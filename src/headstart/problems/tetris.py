@@ -107,7 +107,7 @@ def tetris_window() -> Problem:
     return Problem("tetris-window", *_labels(), table, DISCOUNT, PIECES_IN_A_GAME)
 
 
-def render(state: int) -> str:
+def render(_problem: Problem, _world: World, state: int) -> str:
     """The piece to place, above the top two rows."""
     piece, window = divmod(state, WINDOWS)
     lines = [f" {row.replace('.', ' ')}".rstrip() for row in _rows_as_text(SHAPES[piece, 0])]

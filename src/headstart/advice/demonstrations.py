@@ -55,7 +55,7 @@ def advice_from_log(sheet: Sheet, problem: Problem) -> Advice:
     sheet.refuse(next_state == UNKNOWN, lambda row: problem.states.unknown(log.states[log.next_state[row]]))
     usable = (goes_on | log.terminated) & problem.legal[state, action]
     steps = state, action, log.reward, next_state, log.terminated, log.starts_episode
-    return replace(advice, experience=Experience(*(column[usable] for column in steps)))  # type: ignore[arg-type]
+    return replace(advice, experience=Experience(*(column[usable] for column in steps)))
 
 
 def _indices(sheet: Sheet, logged: pd.Index, states: Labels, features: list[str | None]) -> Ints:

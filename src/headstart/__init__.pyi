@@ -28,3 +28,5 @@ from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.learning import Run as Run
 from .training.learning import learn as learn
+from .studies.compare import compare as compare
+from .studies.comparison import Comparison as Comparison

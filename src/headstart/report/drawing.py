@@ -1,6 +1,7 @@
 """What all plots share: a blank figure, the colours, and a safe way to show users' text."""
 
 import functools
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -45,3 +46,10 @@ def label_font() -> dict[str, Any]:
 
     installed = set(fontManager.get_font_names())
     return {"family": ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)]}
+
+
+def save_picture(ax: "Axes", path: Path) -> None:
+    """Save the figure that `ax` belongs to."""
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    figure.savefig(path)

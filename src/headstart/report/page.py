@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from headstart.report.text import format_cell
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -41,15 +43,6 @@ def write_report(
     )
     with Path(path).open("x", encoding="utf-8") as file:
         file.write(page)
-
-
-def format_cell(value: object) -> str:
-    """A table's cell or a figure in a sentence: numbers to four digits, and nothing for a missing one."""
-    if isinstance(value, float):
-        return (
-            "" if value != value else f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
-        )
-    return "" if value is None or value is pd.NA else str(value)
 
 
 def _as_png(figure: "Figure | Path") -> str:

@@ -1,0 +1,156 @@
+"""One function for each subcommand."""
+
+import importlib
+import sys
+from contextlib import redirect_stdout
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import headstart as hs
+from headstart.cli import options as opt
+from headstart.cli.output import command_line, show, working
+from headstart.errors import InputError
+from headstart.files.writing import new_folder, printable, write_csv
+
+_ROWS_SHOWN = 20
+
+app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+class Paper(StrEnum):
+    RLS_CBDT = "rls-cbdt"
+    PRIOR_KNOWLEDGE = "prior-knowledge"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"headstart {version('headstart')}")
+        raise Exit
+
+
+@app.callback()
+def headstart(
+    _: Annotated[bool, Option("--version", help="Show the version and exit.", callback=_print_version)] = False,
+) -> None:
+    """Give a reinforcement learner what you already know, and find out whether it helped."""
+
+
+@app.command()
+def compare(
+    source: opt.ProblemSource,
+    advice: opt.AdviceSources = None,
+    learner: opt.LearnerName = "default",
+    settings: opt.LearnerSettings = None,
+    steps: opt.Steps = None,
+    episodes: opt.Episodes = None,
+    seeds: opt.Seeds = None,
+    seed: opt.Seed = 0,
+    workers: opt.Workers = None,
+    target: Annotated[float | None, Option(help="The value that counts as having learnt.")] = None,
+    discount: opt.Discount = None,
+    time_limit: opt.TimeLimit = None,
+    start: opt.Start = None,
+    options: opt.ProblemOptions = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Find out whether advice helps, and where it is wrong. Saves a better policy and a report."""
+    if not advice:
+        raise InputError("compare needs --advice FILE")
+    problem = opt.problem_from(source, discount, time_limit, start, options)
+    with working(out, problem.name) as folder:
+        result = hs.compare(
+            problem,
+            advice,
+            learner=opt.learner_from(learner, settings),
+            steps=steps,
+            episodes=episodes,
+            seeds=30 if seeds is None else seeds,
+            seed=seed,
+            target=target,
+            workers=workers,
+        )
+        result.save(folder, command=command_line())
+    show(str(result), result.to_dict(), folder, as_data=json)
+
+
+@app.command()
+def learn(
+    source: opt.ProblemSource,
+    advice: opt.AdviceSources = None,
+    learner: opt.LearnerName = "default",
+    settings: opt.LearnerSettings = None,
+    steps: opt.Steps = None,
+    episodes: opt.Episodes = None,
+    seed: opt.Seed = 0,
+    discount: opt.Discount = None,
+    time_limit: opt.TimeLimit = None,
+    start: opt.Start = None,
+    options: opt.ProblemOptions = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Learn a policy, with or without advice, and save it."""
+    problem = opt.problem_from(source, discount, time_limit, start, options)
+    with working(out, problem.name) as folder:
+        chosen = opt.learner_from(learner, settings)
+        run = hs.learn(problem, chosen, advice=advice or None, steps=steps, episodes=episodes, seed=seed)
+        write_csv(run.to_frame(), folder / "policy.csv")
+        found = hs.evaluate(problem, run.policy)
+    summary = (
+        f"After {run.steps:,} steps on {printable(problem.name)}, the policy is worth {found}.\n"
+        f"Its plain return is {found.episode_return:.6g} an episode."
+    )
+    data = {"value": found.value, "interval": found.interval, "episode_return": found.episode_return}
+    show(summary, {**data, "steps": run.steps, "episodes": run.episodes}, folder, as_data=json)
+
+
+@app.command()
+def solve(
+    source: opt.ProblemSource,
+    horizon: Annotated[int | None, Option(help="Count only this many steps.")] = None,
+    discount: opt.Discount = None,
+    time_limit: opt.TimeLimit = None,
+    start: opt.Start = None,
+    options: opt.ProblemOptions = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Find the best policy exactly, for a problem that has a table. Saves it if --out is given."""
+    from headstart.report.text import text_table
+
+    problem = opt.problem_from(source, discount, time_limit, start, options)
+    solution = hs.solve(problem, horizon=horizon)
+    table = solution.to_frame()
+    folder = None if out is None else new_folder(out, problem.name)
+    if folder is not None:
+        write_csv(table, folder / "policy.csv")
+    summary = (
+        f"The best value on {printable(problem.name)} at discount {problem.discount:g} is "
+        f"{solution.value:.8g}, to within {solution.error_bound:.1g}.\n\n{text_table(table, _ROWS_SHOWN)}"
+    )
+    data = {"value": solution.value, "error_bound": solution.error_bound, "discount": problem.discount}
+    show(summary, data, folder, as_data=json)
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[Paper, Argument(help="Which of the two papers.")],
+    quick: Annotated[bool, Option("--quick", help="A small version, to see it work.")] = False,
+    seeds: opt.Seeds = None,
+    workers: opt.Workers = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Run a paper's experiments again, and check each of its claims."""
+    from headstart.report.text import text_table
+
+    experiments = importlib.import_module(f"headstart.papers.{paper.name.lower()}")
+    with working(out, paper) as folder:
+        claims = experiments.reproduce(folder, quick=quick, seeds=seeds, workers=workers, command=command_line())
+    show(text_table(claims), {"claims": claims.to_dict("records")}, folder, as_data=json)

@@ -1,0 +1,105 @@
+"""The arguments and options that commands share, and the objects that they stand for."""
+
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import headstart as hs
+from headstart.errors import InputError
+
+if TYPE_CHECKING:
+    from headstart.guidance.contracts import Learner
+    from headstart.problems.problem import Problem
+
+_PROBLEM, _LEARNING, _OUTPUT = "The problem", "Learning", "Output"
+
+
+def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+ProblemSource = Annotated[
+    str,
+    Argument(
+        metavar="PROBLEM",
+        help="A Gymnasium id, a transition table, a grid map, module:factory, "
+        "or one of tetris, tetris-window, gamble, cliff and maze.",
+    ),
+]
+Discount = Annotated[float | None, _option(_PROBLEM, "From 0 to 1. Default: 0.99, or a built-in's own.")]
+TimeLimit = Annotated[int | None, _option(_PROBLEM, "Cut episodes after this many steps.")]
+Start = Annotated[str | None, _option(_PROBLEM, "The state in which a table's episodes start.")]
+ProblemOptions = Annotated[
+    list[str] | None,
+    _option(_PROBLEM, "For the problem, such as is_rainy=true or bins=6.", "--option", metavar="KEY=VALUE"),
+]
+Columns = Annotated[
+    list[str] | None,
+    _option(_PROBLEM, "The headings for a role, such as state=size,weather.", "--column", metavar="ROLE=NAMES"),
+]
+AdviceSources = Annotated[
+    list[str] | None,
+    _option(_LEARNING, "Rules, values, a log or module:function. Repeat for several.", "--advice", metavar="FILE"),
+]
+LearnerName = Annotated[
+    str,
+    _option(
+        _LEARNING,
+        "default, q-learning, sarsa, expected-sarsa, double-q-learning, sarsa-lambda or q-lambda.",
+        "--learner",
+    ),
+]
+LearnerSettings = Annotated[
+    list[str] | None,
+    _option(_LEARNING, "For the learner, such as epsilon=0.2 or guidance=shaping.", "--set", metavar="KEY=VALUE"),
+]
+Steps = Annotated[int | None, _option(_LEARNING, "For each run. The default grows with the problem.")]
+Episodes = Annotated[int | None, _option(_LEARNING, "For each run, in place of --steps.")]
+Seed = Annotated[int, _option(_LEARNING, "The seed of the first run. Default: 0.")]
+Seeds = Annotated[int | None, _option(_LEARNING, "How many runs each arm gets.")]
+Workers = Annotated[int | None, _option(_LEARNING, "How many cores to use. Default: all.")]
+Out = Annotated[Path | None, _option(_OUTPUT, "The folder to save results in.", metavar="DIR")]
+Json = Annotated[bool, _option(_OUTPUT, "Print one JSON object in place of the summary.", "--json")]
+
+
+def problem_from(
+    source: str, discount: float | None, time_limit: int | None, start: str | None, options: list[str] | None
+) -> "Problem":
+    given = {"discount": discount, "time_limit": time_limit, "start": start}
+    stated = {key: value for key, value in given.items() if value is not None}
+    return hs.load_problem(source, **{**key_values("--option", options), **stated})
+
+
+def learner_from(name: str, settings: list[str] | None) -> "Learner":
+    from headstart.training.settings import rebuild_learner
+
+    return rebuild_learner({**key_values("--set", settings), "kind": name}, "--learner")
+
+
+def key_values(option: str, pairs: list[str] | None) -> dict[str, Any]:
+    """KEY=VALUE pairs as a dict. A value is read as in TOML where it can be, and as text otherwise."""
+    return {key.replace("-", "_"): _value(text) for key, text in _split(option, pairs)}
+
+
+def column_roles(pairs: list[str] | None) -> dict[str, str | list[str]] | None:
+    roles: dict[str, str | list[str]] = {role: names.split(",") for role, names in _split("--column", pairs)}
+    return roles or None
+
+
+def _split(option: str, pairs: list[str] | None) -> list[tuple[str, str]]:
+    parts = [pair.partition("=") for pair in pairs or []]
+    for key, equals, _ in parts:
+        if not (key and equals):
+            raise InputError(f"{option} takes KEY=VALUE, not {key!r}")
+    return [(key.strip(), text.strip()) for key, _, text in parts]
+
+
+def _value(text: str) -> Any:
+    if text.lower() in (constants := {"true": True, "false": False, "none": None}):
+        return constants[text.lower()]
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text

@@ -1,0 +1,101 @@
+"""A comparison in words, as a page, and as files."""
+
+import html
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from headstart.files.writing import printable, write_csv
+from headstart.report.drawing import save_picture
+from headstart.report.page import Section, write_report
+from headstart.report.text import as_json, format_cell, text_table
+from headstart.studies.statistics import Estimate
+from headstart.training.scoring import scoring_horizon
+
+if TYPE_CHECKING:
+    from headstart.studies.comparison import Comparison
+
+_FORMAT_VERSION = 1
+_OPENINGS = {
+    "helps": "The advice helps",
+    "hurts": "The advice hurts",
+    "no clear difference": "The advice makes no clear difference",
+}
+
+
+def summary(comparison: "Comparison") -> str:
+    """The findings in plain words, for a terminal."""
+    parts = [_verdict(comparison), _setting(comparison), text_table(_table(comparison)), _context(comparison)]
+    return "\n\n".join(parts)
+
+
+def notebook_html(comparison: "Comparison") -> str:
+    table: str = _table(comparison).to_html(index=False)
+    return f"<p>{html.escape(_verdict(comparison))}</p>{table}<p>{html.escape(_context(comparison))}</p>"
+
+
+def save(comparison: "Comparison", folder: Path, command: str) -> None:
+    write_csv(comparison.run.to_frame(), folder / "policy.csv")
+    write_csv(comparison.curves, folder / "curves.csv")
+    findings = {"format_version": _FORMAT_VERSION, **comparison.to_dict()}
+    (folder / "comparison.json").write_text(as_json(findings), encoding="utf-8")
+    save_picture(comparison.plot(), folder / "curves.png")
+    sections = [
+        Section("Learning curves", f"{_setting(comparison)} Bands are 95% intervals.", folder / "curves.png"),
+        Section("The comparison", _context(comparison), table=_table(comparison)),
+    ]
+    title = f"Does the advice help on {comparison.problem.name}?"
+    write_report(
+        folder / "report.html", title=title, verdict=_verdict(comparison), sections=sections, command=command
+    )
+
+
+def _verdict(comparison: "Comparison") -> str:
+    mean, low, high = map(format_cell, comparison.area.difference)
+    change = f"it changed the mean value while learning by {mean} (95% interval {low} to {high})"
+    return f"{_OPENINGS[comparison.verdict]}: {change}."
+
+
+def _setting(comparison: "Comparison") -> str:
+    problem, learner = comparison.problem, type(comparison.run.learner).__name__
+    within = f" within {horizon:,} steps" if (horizon := scoring_horizon(problem)) else ""
+    how = "exact" if problem.table else "sampled"
+    return (
+        f"{learner} ran on {printable(problem.name)} for {comparison.steps:,} steps, with {comparison.seeds:,} "
+        f"seeds in each arm. Values are {how} returns{within} at discount {problem.discount:g}."
+    )
+
+
+def _table(comparison: "Comparison") -> pd.DataFrame:
+    names = "head start", f"steps to {format_cell(comparison.target)}", "mean while learning", "final value"
+    rows = [
+        (name, *map(_with_margin, vars(measure).values()))
+        for name, measure in zip(names, comparison.measures.values(), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["mean ± 95% margin", "without advice", "guided", "difference"])
+
+
+def _context(comparison: "Comparison") -> str:
+    lines = []
+    if any(comparison.missed_target.values()):
+        plain, guided = comparison.missed_target.values()
+        lines.append(
+            f"{plain} of {comparison.seeds} runs without advice and {guided} guided ones never reached the "
+            "target; they count with all of their steps."
+        )
+    best = "" if comparison.optimum is None else f" The optimum is {format_cell(comparison.optimum)}."
+    lines.append(f"The advice alone is worth {_with_margin(comparison.advice_alone)}.{best}")
+    found = comparison.evaluation
+    lines.append(
+        f"The best guided policy is worth {_with_margin(Estimate(found.value, *found.interval))}, "
+        f"with a plain return of {format_cell(found.episode_return)} an episode."
+    )
+    return "\n".join(lines)
+
+
+def _with_margin(estimate: Estimate) -> str:
+    margin = estimate.high - estimate.mean
+    if not margin > 1e-9 * abs(estimate.mean):
+        return format_cell(estimate.mean)
+    return f"{format_cell(estimate.mean)} ± {format_cell(float(f'{margin:.2g}'))}"

@@ -1,0 +1,58 @@
+"""How two sets of learning curves differ. Curves are seeds x checkpoints, and pair up by seed."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from headstart.arrays import Floats, Ints
+from headstart.studies.statistics import Estimate, mean_interval
+
+Verdict = Literal["helps", "hurts", "no clear difference"]
+
+_ROUNDING = 1e-9  # differences below this share of the values are not real
+_CHECKPOINTS_AT_TARGET = 3
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A figure for each arm, and guided less unguided, each with a 95% interval."""
+
+    without_advice: Estimate
+    guided: Estimate
+    difference: Estimate
+
+    @classmethod
+    def of(cls, without_advice: Floats, guided: Floats) -> Self:
+        gaps = guided - without_advice
+        is_real = np.abs(gaps) > _ROUNDING * np.maximum(np.abs(guided), np.abs(without_advice))
+        return cls(mean_interval(without_advice), mean_interval(guided), mean_interval(gaps * is_real))
+
+
+def verdict_from(area: Measure) -> Verdict:
+    if area.difference.low > 0:
+        return "helps"
+    return "hurts" if area.difference.high < 0 else "no clear difference"
+
+
+def mean_heights(steps: Ints, values: Floats, until: float) -> Floats:
+    """The area under each curve up to the step `until`, divided by that many steps."""
+    heights = []
+    for marks, curve in zip(steps, values, strict=True):
+        cut = np.append(marks[marks < until], until)
+        heights.append(np.trapezoid(np.interp(cut, marks, curve), cut) / until)
+    return np.array(heights)
+
+
+def steps_to_reach(steps: Ints, values: Floats, target: float) -> tuple[Floats, int]:
+    """When each run first holds the target for three checkpoints or to its end, and how many never do.
+
+    Those count as having taken all of their steps, so a mean of these is a lower bound.
+    """
+    reached = values >= target - _ROUNDING * abs(target)
+    holds = reached.copy()
+    for ahead in range(1, _CHECKPOINTS_AT_TARGET):
+        holds[:, :-ahead] &= reached[:, ahead:]
+    ever = holds.any(axis=1)
+    first = np.where(ever, holds.argmax(axis=1), -1)
+    return steps[np.arange(len(steps)), first].astype(np.float64), int(np.sum(~ever))

@@ -2,5 +2,9 @@
 
 import lazy_loader
 
+from headstart.problems.builtin import register_with_gymnasium
+
 # The public names are listed in __init__.pyi. They load on first use, so `--help` starts at once.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+register_with_gymnasium()

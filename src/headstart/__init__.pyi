@@ -22,11 +22,11 @@ from .report.curves import plot_curves as plot_curves
 from .report.page import Section as Section
 from .report.page import write_report as write_report
 from .studies.cells import Arm as Arm
+from .studies.compare import compare as compare
+from .studies.comparison import Comparison as Comparison
 from .studies.results import Results as Results
 from .studies.study import study as study
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.learning import Run as Run
 from .training.learning import learn as learn
-from .studies.compare import compare as compare
-from .studies.comparison import Comparison as Comparison

@@ -1,10 +1,7 @@
 """One function for each subcommand."""
 
 import importlib
-import sys
-from contextlib import redirect_stdout
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -35,7 +32,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def headstart(
-    _: Annotated[bool, Option("--version", help="Show the version and exit.", callback=_print_version)] = False,
+    _: Annotated[
+        bool, Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
 ) -> None:
     """Give a reinforcement learner what you already know, and find out whether it helped."""
 
@@ -152,5 +151,7 @@ def reproduce(
 
     experiments = importlib.import_module(f"headstart.papers.{paper.name.lower()}")
     with working(out, paper) as folder:
-        claims = experiments.reproduce(folder, quick=quick, seeds=seeds, workers=workers, command=command_line())
+        claims = experiments.reproduce(
+            folder, quick=quick, seeds=seeds, workers=workers, command=command_line()
+        )
     show(text_table(claims), {"claims": claims.to_dict("records")}, folder, as_data=json)

@@ -37,11 +37,15 @@ ProblemOptions = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    _option(_PROBLEM, "The headings for a role, such as state=size,weather.", "--column", metavar="ROLE=NAMES"),
+    _option(
+        _PROBLEM, "The headings for a role, such as state=size,weather.", "--column", metavar="ROLE=NAMES"
+    ),
 ]
 AdviceSources = Annotated[
     list[str] | None,
-    _option(_LEARNING, "Rules, values, a log or module:function. Repeat for several.", "--advice", metavar="FILE"),
+    _option(
+        _LEARNING, "Rules, values, a log or module:function. Repeat for several.", "--advice", metavar="FILE"
+    ),
 ]
 LearnerName = Annotated[
     str,
@@ -53,7 +57,9 @@ LearnerName = Annotated[
 ]
 LearnerSettings = Annotated[
     list[str] | None,
-    _option(_LEARNING, "For the learner, such as epsilon=0.2 or guidance=shaping.", "--set", metavar="KEY=VALUE"),
+    _option(
+        _LEARNING, "For the learner, such as epsilon=0.2 or guidance=shaping.", "--set", metavar="KEY=VALUE"
+    ),
 ]
 Steps = Annotated[int | None, _option(_LEARNING, "For each run. The default grows with the problem.")]
 Episodes = Annotated[int | None, _option(_LEARNING, "For each run, in place of --steps.")]

@@ -62,7 +62,9 @@ class Comparison:
 
     @property
     def measures(self) -> dict[str, Measure]:
-        return {name: getattr(self, name) for name in ("head_start", "steps_to_target", "area", "final_value")}
+        return {
+            name: getattr(self, name) for name in ("head_start", "steps_to_target", "area", "final_value")
+        }
 
     @cached_property
     def evaluation(self) -> Evaluation:

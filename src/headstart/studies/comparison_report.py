@@ -62,8 +62,9 @@ def _setting(comparison: "Comparison") -> str:
     within = f" within {horizon:,} steps" if (horizon := scoring_horizon(problem)) else ""
     how = "exact" if problem.table else "sampled"
     return (
-        f"{learner} ran on {printable(problem.name)} for {comparison.steps:,} steps, with {comparison.seeds:,} "
-        f"seeds in each arm. Values are {how} returns{within} at discount {problem.discount:g}."
+        f"{learner} ran on {printable(problem.name)} for {comparison.steps:,} steps, "
+        f"with {comparison.seeds:,} seeds in each arm. "
+        f"Values are {how} returns{within} at discount {problem.discount:g}."
     )
 
 

@@ -67,7 +67,9 @@ def _is_file_name(text: str) -> bool:
     return bool(looks_like_one) or os.path.exists(text)  # noqa: PTH110 (`Path.exists` raises on a long name)
 
 
-def _with_options(load: Callable[..., Problem], arguments: tuple[Any, ...], options: dict[str, Any]) -> Problem:
+def _with_options(
+    load: Callable[..., Problem], arguments: tuple[Any, ...], options: dict[str, Any]
+) -> Problem:
     parameters = list(inspect.signature(load).parameters.values())[len(arguments) :]
     if not any(each.kind is each.VAR_KEYWORD for each in parameters):
         names = [each.name for each in parameters]

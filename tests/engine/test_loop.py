@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numba.core.caching import NullCache
+from tables import problem_of, random_problem
+
+import headstart as hs
+from headstart.engine import loop
+from headstart.engine.compiling import kernel
+from headstart.training.batch import Batch
+
+LEARNERS = [hs.QLearning(), hs.SarsaLambda(epsilon=hs.Decay(0.5, 0.99), step_size=hs.VisitCount())]
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@given(pauses=st.lists(st.integers(0, 3000), max_size=6))
+def test_pauses_and_batching_change_nothing(learner, pauses):
+    problem = random_problem(0)
+    together = Batch(problem, learner, (), [7, 3, 11])
+    for pause in [*sorted(pauses), 3000]:
+        together.train("steps", pause)
+        together.policies()
+    alone = hs.learn(problem, learner, steps=3000, seed=3, checkpoints=1)
+    assert np.array_equal(together.q()[1], alone.q)
+    assert np.array_equal(together.policies()[1], alone.policy)
+    assert not np.array_equal(together.q()[0], alone.q)
+
+
+def test_steps_and_episodes_are_counted():
+    endless = problem_of([(0, 0, 0, 1, 1, False)], time_limit=5)
+    by_steps = hs.learn(endless, hs.QLearning(), steps=23)
+    by_episodes = hs.learn(endless, hs.QLearning(), episodes=7)
+    assert (by_steps.steps, by_steps.episodes) == (23, 4)
+    assert (by_episodes.steps, by_episodes.episodes) == (35, 7)
+    assert by_episodes.history.score[0, -1] == 35
+
+
+def test_the_loop_counts_no_references():
+    fresh = kernel(loop._play_chunk.py_func)
+    fresh._cache = NullCache()  # code from the cache cannot be inspected
+    batch = Batch(random_problem(0), hs.QLearning(), (), [0])
+    assert fresh(batch.worlds, batch.agents, batch.cursors, 0, 10, loop.FOREVER, 100)[1] == 10
+    (code,) = fresh.inspect_llvm().values()
+    assert "_play_chunk" in code
+    assert "NRT_incref" not in code

@@ -1,0 +1,90 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import problem_of, random_problem
+
+import headstart as hs
+from headstart.studies.measures import Measure, mean_heights, steps_to_reach, verdict_from
+
+
+@pytest.fixture(scope="module")
+def lake():
+    return hs.load_problem("FrozenLake-v1")
+
+
+@pytest.fixture(scope="module")
+def helped(lake):
+    return hs.compare(lake, hs.solve(lake).policy, learner=hs.QLearning(), steps=20_000, seeds=10)
+
+
+def test_right_advice_helps(helped):
+    assert helped.verdict == "helps"
+    assert helped.advice_alone.mean == helped.head_start.guided.mean == pytest.approx(0.542026, abs=1e-6)
+    assert helped.steps_to_target.guided.mean == 0
+    assert helped.missed_target["without advice"] > helped.missed_target["guided"] == 0
+    assert str(helped).startswith("The advice helps")
+
+
+def test_the_worst_advice_hurts_and_silence_changes_nothing(lake):
+    settings = {"learner": hs.QLearning(guidance=hs.QPrior(5)), "steps": 50_000, "seeds": 10}
+    assert hs.compare(lake, hs.solve(lake).q.argmin(axis=1), **settings).verdict == "hurts"
+    silent = hs.compare(lake, np.full(16, -1), **settings)
+    assert (silent.verdict, silent.area.difference) == ("no clear difference", (0, 0, 0))
+
+
+@pytest.mark.parametrize("seeds", [5, 30])
+def test_arms_that_differ_only_in_seeds_seldom_get_a_verdict(lake, seeds):
+    trials = 600
+    arms = {"plain": hs.Arm(hs.QLearning())}
+    runs = hs.study(lake, arms, steps=3000, seeds=trials * 2 * seeds, checkpoints=4).runs("plain")
+    areas = mean_heights(runs.step, runs.value, 3000).reshape(trials, 2, seeds)
+    false_verdicts = sum(verdict_from(Measure.of(*pair)) != "no clear difference" for pair in areas)
+    assert 0 < false_verdicts <= 0.05 * trials + 2 * np.sqrt(0.05 * 0.95 * trials)
+
+
+def test_the_area_is_a_mean_over_steps():
+    steps, values = np.array([[0, 10, 40]]), np.array([[0.0, 1.0, 4.0]])
+    assert mean_heights(steps, values, 40) == pytest.approx([2])
+    assert mean_heights(steps, values, 20) == pytest.approx([1])
+
+
+def test_runs_that_never_reach_the_target_are_counted():
+    steps = np.tile([0, 10, 20, 30, 40], (4, 1))
+    values = np.array([[0, 1, 1, 1, 0], [0, 1, 0, 1, 1], [0, 1, 0, 0, 0], [1, 1, 1, 1, 1.0]])
+    taken, missed = steps_to_reach(steps, values, 1)
+    assert (taken.tolist(), missed) == ([10, 30, 40, 0], 1)
+
+
+def test_state_values_alone_are_followed_one_step_ahead():
+    problem = random_problem(0)
+    best = hs.solve(problem)
+    result = hs.compare(problem, hs.Advice(potential=best.values), learner="sarsa", steps=100, seeds=2)
+    assert result.advice_alone.mean == pytest.approx(best.value)
+
+
+def test_the_number_of_workers_changes_nothing(lake, helped):
+    alone = hs.compare(lake, hs.solve(lake).policy, learner=hs.QLearning(), steps=20_000, seeds=10, workers=1)
+    assert alone.to_dict() == helped.to_dict()
+
+
+def test_episodes_can_be_the_budget():
+    problem = problem_of([(0, 0, 0, 1, 1, True), (0, 1, 0, 1, 0, False)], time_limit=9)
+    result = hs.compare(problem, [0], learner="q-learning", episodes=20, seeds=20)
+    assert (result.verdict, result.run.episodes) == ("helps", 20)
+
+
+def test_saving_never_overwrites(helped, lake, tmp_path):
+    helped.save(tmp_path)
+    assert json.loads((tmp_path / "comparison.json").read_text())["verdict"] == "helps"
+    assert pd.read_csv(tmp_path / "curves.csv").columns.tolist() == ["arm", "seed", "step", "value"]
+    saved = hs.load_advice(tmp_path / "policy.csv", lake)
+    assert hs.evaluate(lake, saved).value == pytest.approx(helped.evaluation.value)
+    with pytest.raises(hs.InputError, match="already holds files"):
+        helped.save(tmp_path)
+
+
+def test_one_seed_is_no_comparison(lake):
+    with pytest.raises(hs.InputError, match="number of seeds must be from 2"):
+        hs.compare(lake, np.full(16, -1), seeds=1)

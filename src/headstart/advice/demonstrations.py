@@ -13,7 +13,7 @@ from headstart.arrays import Ints
 from headstart.errors import InputError
 from headstart.files.headings import next_spellings
 from headstart.files.labelling import BLANK
-from headstart.files.logs import read_log
+from headstart.files.logs import Log, read_log
 from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.problem import Problem
@@ -29,8 +29,11 @@ def is_log(sheet: Sheet, problem: Problem) -> bool:
     return bool(signs - {None, *features} and action_columns(sheet, problem.actions))
 
 
-def advice_from_log(sheet: Sheet, problem: Problem) -> Advice:
-    """Prefer each legal action as often as the log took it."""
+def logged_choices(sheet: Sheet, problem: Problem) -> tuple[Log, Ints, Ints, Ints]:
+    """The log, and each row's state, action and next state in the problem's indices.
+
+    The next state is `BLANK` where the episode ended, or the log does not show it.
+    """
     features = feature_columns(sheet, problem.states)
     whole = [heading for heading, feature in features.items() if feature is None]
     features = {whole[0]: None} if whole else features
@@ -45,15 +48,22 @@ def advice_from_log(sheet: Sheet, problem: Problem) -> Advice:
     state, action = state_of[log.state], action_of[log.action]
     sheet.refuse(state == UNKNOWN, lambda row: problem.states.unknown(log.states[log.state[row]]))
     sheet.refuse(action == UNKNOWN, lambda row: problem.actions.unknown(log.actions[log.action[row]]))
+    goes_on = ~log.terminated & (log.next_state != BLANK)
+    next_state = np.where(goes_on, state_of[log.next_state], BLANK)
+    strange = goes_on & (next_state == UNKNOWN)
+    sheet.refuse(strange, lambda row: problem.states.unknown(log.states[log.next_state[row]]))
+    return log, state, action, next_state
+
+
+def advice_from_log(sheet: Sheet, problem: Problem) -> Advice:
+    """Prefer each legal action as often as the log took it."""
+    log, state, action, next_state = logged_choices(sheet, problem)
     counts = np.bincount(state * problem.n_actions + action, minlength=problem.legal.size)
     advice = Advice(preference=normalised(np.where(problem.legal, counts.reshape(problem.shape), 0.0)))
     if log.reward is None or not log.is_linked:
         return advice
-
-    goes_on = ~log.terminated & (log.next_state != BLANK)
-    next_state = np.where(goes_on, state_of[log.next_state], state)
-    sheet.refuse(next_state == UNKNOWN, lambda row: problem.states.unknown(log.states[log.next_state[row]]))
-    usable = (goes_on | log.terminated) & problem.legal[state, action]
+    usable = ((next_state != BLANK) | log.terminated) & problem.legal[state, action]
+    next_state = np.where(log.terminated, state, next_state)
     steps = state, action, log.reward, next_state, log.terminated, log.starts_episode
     return replace(advice, experience=Experience(*(column[usable] for column in steps)))
 

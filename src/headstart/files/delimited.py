@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ import pyarrow.csv
 
 from headstart.arrays import Ints
 from headstart.errors import InputError
+from headstart.files.decoding import encoding_of
 from headstart.files.headings import spelling
 
 _SEPARATORS = ",;\t|"
@@ -39,7 +39,7 @@ class Delimited:
         """The header is the line that has the most `expected` headings. Lines above it are a title."""
         with pa.input_stream(path) as stream:
             head = stream.read(_HEAD_BYTES)
-        encoding = json.detect_encoding(head)
+        encoding = encoding_of(head)
         lines = list(islice(io.StringIO(head.decode(encoding, "replace"), newline=None), _MOST_TITLE_LINES))
         if not "".join(lines).strip():
             raise InputError(f"{path} is empty")
@@ -76,7 +76,7 @@ class Delimited:
             pyarrow.csv.ReadOptions(
                 column_names=names,
                 skip_rows=self.header_line - 1,
-                encoding=self.encoding,
+                encoding=self.encoding.removesuffix("-sig"),  # pyarrow drops that mark itself
                 use_threads=False,  # or else rows have no numbers
             ),
             pyarrow.csv.ParseOptions(

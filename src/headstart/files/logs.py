@@ -20,6 +20,7 @@ class Log:
         reward: None if the log has no rewards.
         next_state: `BLANK` where the log does not show it.
         terminated: Nothing more is earned after this step. An episode that was cut short goes on.
+        order: The rows by episode, and then by step or time.
         is_linked: Whether the log shows at all what follows a step: by next states, or by marked episodes.
     """
 
@@ -31,6 +32,7 @@ class Log:
     next_state: Ints
     terminated: Flags
     starts_episode: Flags
+    order: Ints
     is_linked: bool
 
 
@@ -40,7 +42,7 @@ def read_log(sheet: Sheet) -> Log:
     groups = [headings for headings in state_columns(sheet) if headings]
     states, (state, *stated) = number_labels(sheet, "state", *groups)
     done, cut = _endings(sheet)
-    following, skips = _following_rows(sheet, done | cut)
+    order, following, skips = _sequence(sheet, done | cut)
     next_state = np.where((following == BLANK) | skips, BLANK, state[following])
     is_linked = bool(stated) or any(sheet.column(role) for role in ("episode", "step", "done", "truncated"))
     if stated:
@@ -54,7 +56,9 @@ def read_log(sheet: Sheet) -> Log:
         done = ~acts[next_state] & ~cut & (bool(stated) | ~skips) & is_linked
     starts = np.ones(len(sheet) + 1, np.bool_)
     starts[following] = False
-    return Log(states, actions, state, action, rewards(sheet), next_state, done, starts[:-1], is_linked)
+    return Log(
+        states, actions, state, action, rewards(sheet), next_state, done, starts[:-1], order, is_linked
+    )
 
 
 def _endings(sheet: Sheet) -> tuple[Flags, Flags]:
@@ -66,8 +70,8 @@ def _endings(sheet: Sheet) -> tuple[Flags, Flags]:
     return done, cut
 
 
-def _following_rows(sheet: Sheet, ends: Flags) -> tuple[Ints, Flags]:
-    """The row that comes after each in its episode, or `BLANK`; and whether steps are missing between."""
+def _sequence(sheet: Sheet, ends: Flags) -> tuple[Ints, Ints, Flags]:
+    """The rows in order; the row after each in its episode, or `BLANK`; and whether steps are missing there."""
     episode, clock = _episodes(sheet), _clock(sheet)
     order = _order(episode, clock)
     goes_on = ~ends[order][:-1] & (np.diff(episode[order]) == 0)
@@ -79,7 +83,7 @@ def _following_rows(sheet: Sheet, ends: Flags) -> tuple[Ints, Flags]:
             skips[order[:-1]] = goes_on & (ticks > 1)
     following = np.full(len(sheet), BLANK)
     following[order[:-1]] = np.where(goes_on, order[1:], BLANK)
-    return following, skips
+    return order, following, skips
 
 
 def _episodes(sheet: Sheet) -> Ints:

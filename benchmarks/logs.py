@@ -1,0 +1,85 @@
+"""Time `improve` on large logs beside `pandas.read_csv`, and measure its peak memory.
+
+    python benchmarks/logs.py [--rows 10000000] [--logs numbered named ...]
+
+Each measurement is a process of its own, and includes the imports that its first call makes.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+STATES, ACTIONS, EPISODE_STEPS = 10_000, 8, 20
+LOGS = {
+    "numbered": "whole numbers only, which pandas reads fastest; 5 successors for each action",
+    "named": "text labels and noisy rewards",
+    "episodes": "episode and step numbers in place of next states",
+    "scattered": "noisy rewards, and any state may follow, so nearly every row is a new transition",
+}
+
+
+def write_log(kind: str, rows: int, path: Path) -> None:
+    """Random play on a random table, in episodes of equal length."""
+    rng = np.random.default_rng(0)
+    successors = rng.integers(STATES, size=(STATES, ACTIONS, 5))
+    chance_of_pay = rng.random((STATES, ACTIONS))
+    shape = rows // EPISODE_STEPS, EPISODE_STEPS
+    action, route = rng.integers(ACTIONS, size=shape), rng.integers(STATES, size=(shape[0], shape[1] + 1))
+    for step in range(EPISODE_STEPS if kind != "scattered" else 0):
+        route[:, step + 1] = successors[route[:, step], action[:, step], rng.integers(5, size=shape[0])]
+    state, action, next_state = route[:, :-1].ravel(), action.ravel(), route[:, 1:].ravel()
+    episode, step = np.divmod(np.arange(len(state)), EPISODE_STEPS)
+    reward = (rng.random(len(state)) < chance_of_pay[state, action]).astype(int)
+    if kind in ("named", "scattered"):
+        reward = (reward + rng.normal(size=len(state))).round(4)
+    if kind == "named":
+        names = pa.array([f"site-{number}" for number in range(STATES)])
+        state, action, next_state = names.take(state), names.take(action), names.take(next_state)
+    links = {"episode": episode, "step": step} if kind == "episodes" else {"next_state": next_state}
+    done = (step == EPISODE_STEPS - 1).astype(int)
+    table = pa.table({"state": state, "action": action, "reward": reward, **links, "done": done})
+    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+
+def measure(job: str, path: Path) -> tuple[float, float]:
+    """CPU seconds, and the peak memory of the process in GB."""
+    began = time.process_time()
+    if job == "pandas":
+        pd.read_csv(path)
+    else:
+        import headstart as hs
+
+        hs.improve(path)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return time.process_time() - began, peak / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--logs", nargs="+", choices=LOGS, default=list(LOGS))
+    options = parser.parse_args()
+    print(f"{'log':<10} {'pandas':>8} {'improve':>8} {'ratio':>6} {'memory':>8}")
+    fresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+    with fresh, tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log.csv")
+        for kind in options.logs:
+            fresh.submit(write_log, kind, options.rows, path).result()
+            reading, _ = fresh.submit(measure, "pandas", path).result()
+            improving, memory = fresh.submit(measure, "improve", path).result()
+            figures = f"{reading:7.2f}s {improving:7.2f}s {improving / reading:5.1f}x {memory:5.2f} GB"
+            print(f"{kind:<10} {figures}  {LOGS[kind]}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

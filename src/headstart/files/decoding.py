@@ -4,7 +4,7 @@ import chardet
 
 # Unicode, and the code pages in which spreadsheets save plain "CSV" around the world.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
 )
 
@@ -12,4 +12,4 @@ _ENCODINGS = (
 def encoding_of(head: bytes) -> str:
     """The name of the codec for a file that starts with these bytes."""
     found = chardet.detect(head, max_bytes=2**20, compat_names=False, include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"
+    return "utf-8" if found["encoding"] in ("ascii", None) else str(found["encoding"])

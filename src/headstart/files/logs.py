@@ -71,7 +71,7 @@ def _endings(sheet: Sheet) -> tuple[Flags, Flags]:
 
 
 def _sequence(sheet: Sheet, ends: Flags) -> tuple[Ints, Ints, Flags]:
-    """The rows in order; the row after each in its episode, or `BLANK`; and whether steps are missing there."""
+    """The rows in order; the row after each in its episode, or `BLANK`; and where steps are missing."""
     episode, clock = _episodes(sheet), _clock(sheet)
     order = _order(episode, clock)
     goes_on = ~ends[order][:-1] & (np.diff(episode[order]) == 0)

@@ -68,6 +68,11 @@ class GridMap:
         """For each state, whether an agent can stand and act there."""
         return self.where(Cell.FLOOR) | self.where(Cell.START)
 
+    @property
+    def plain_characters(self) -> NDArray[np.str_]:
+        """The map in the usual legend, whichever it was written in."""
+        return np.array([_LEGEND[kind][0] for kind in Cell]).take(self.cells)
+
     def where(self, kind: Cell) -> Flags:
         """For each state, whether its cell is of this kind."""
         found: Flags = self.cells.ravel() == kind
@@ -90,7 +95,7 @@ class GridMap:
 
     def render(self, state: int) -> str:
         """The map as text, with @ where the agent is."""
-        characters = np.array([each[0] for _, each in sorted(_LEGEND.items())])[self.cells]
+        characters = self.plain_characters
         characters.flat[state] = "@"
         return "".join("".join(row) + "\n" for row in characters)
 

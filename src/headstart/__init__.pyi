@@ -16,6 +16,8 @@ from .learners.sarsa import ExpectedSarsa as ExpectedSarsa
 from .learners.sarsa import Sarsa as Sarsa
 from .learners.traces import QLambda as QLambda
 from .learners.traces import SarsaLambda as SarsaLambda
+from .logs.improving import Improvement as Improvement
+from .logs.improving import improve as improve
 from .problems.loading import load_problem as load_problem
 from .problems.problem import Problem as Problem
 from .report.curves import plot_curves as plot_curves

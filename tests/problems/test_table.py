@@ -81,7 +81,7 @@ def test_a_long_chain_stays_sparse():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"transitions": FOREST[0] * 1.075}, "state 0, action 0: the probabilit"),
+        ({"transitions": FOREST[0] * [[[1.075]], [[1]]]}, "state 0, action 0: .* sum to 1.075"),
         ({"transitions": -FOREST[0]}, "probability is -0.1"),
         ({"transitions": FOREST[0] * np.nan}, "probability is nan"),
         ({"transitions": FOREST[0][:, :2]}, "states x states"),

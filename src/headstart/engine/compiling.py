@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast, dataclass_transform
 import numba
 import numpy as np
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import register_jitable
+from numba.extending import register_jitable, register_model
 
 from headstart.engine.cache import KernelCache
 
@@ -40,6 +40,9 @@ def inline(function: Function) -> Function:
 class _Method(numba.types.BoundFunction):  # type: ignore[misc]
     def get_impl_key(self, call: Any) -> Any:
         return self.template.function.get_impl_key(call)
+
+
+register_model(_Method)(lambda models, method: models[method.this])  # it is stored as its part is
 
 
 @infer_getattr

@@ -23,11 +23,14 @@ from .problems.problem import Problem as Problem
 from .report.curves import plot_curves as plot_curves
 from .report.page import Section as Section
 from .report.page import write_report as write_report
+from .report.policies import plot_policy as plot_policy
 from .studies.cells import Arm as Arm
 from .studies.compare import compare as compare
 from .studies.comparison import Comparison as Comparison
 from .studies.results import Results as Results
 from .studies.study import study as study
+from .studies.sweep import sweep as sweep
+from .studies.sweep_results import Sweep as Sweep
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.learning import Run as Run

@@ -138,6 +138,30 @@ def solve(
 
 
 @app.command()
+def improve(
+    log: Annotated[Path, Argument(help="Past decisions, as CSV or Parquet.")],
+    discount: opt.Discount = None,
+    columns: opt.Columns = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Find a better policy from a log alone, with the evidence for each change."""
+    from headstart.problems.problem import DEFAULT_DISCOUNT
+    from headstart.report.text import text_table
+
+    with working(out, log.name.partition(".")[0]) as folder:
+        discount = DEFAULT_DISCOUNT if discount is None else discount
+        better = hs.improve(log, discount=discount, columns=opt.column_roles(columns))
+        write_csv(better.to_frame(), folder / "policy.csv")
+        write_csv(better.changes, folder / "changes.csv")
+    changes = len(better.changes)
+    summary = f"The log's {better.steps:,} steps support a change of policy in {changes:,} of its states."
+    if changes:
+        summary += f"\n\n{text_table(better.changes, _ROWS_SHOWN)}"
+    show(summary, {"steps": better.steps, "changes": changes}, folder, as_data=json)
+
+
+@app.command()
 def reproduce(
     paper: Annotated[Paper, Argument(help="Which of the two papers.")],
     quick: Annotated[bool, Option("--quick", help="A small version, to see it work.")] = False,

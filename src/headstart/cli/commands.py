@@ -2,6 +2,7 @@
 
 import importlib
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer

@@ -1,61 +1,77 @@
-"""The exact value of a policy on a table."""
+"""The exact value of a policy on a table.
 
-from typing import Any
+A policy is an action for each state, or states x actions probabilities. At discount 1 and without a
+horizon, one that may never end is worth -inf or +inf if it goes on losing or gaining, the finite sum
+if its cycles pay nothing, and NaN if the sum is undefined.
+"""
 
 import numpy as np
 
 from headstart.arrays import Floats, Ints
+from headstart.errors import InputError
+from headstart.exact.chains import Moves
+from headstart.exact.evaluator import Batch, Evaluator
 from headstart.problems.table import Table
 
 
 def policy_values(table: Table, policy: Ints | Floats, discount: float, horizon: int | None = None) -> Floats:
-    """The value of each state, for an action in each state or states x actions probabilities."""
-    return _values(table, policy, table.reward, discount, horizon)
+    """The value of each state."""
+    moves, policies = _as_actions(table, policy)
+    values: Floats = _values(table, moves, policies, np.arange(table.n_states), discount, horizon)[0]
+    return values
 
 
 def start_values(table: Table, policies: Ints, discount: float, horizon: int | None = None) -> Floats:
-    """The value from the start of each row of `policies`."""
-    return np.array([from_start(table, policy_values(table, each, discount, horizon)) for each in policies])
+    """The value from the start of each row of `policies`. Only the states that it reaches cost time."""
+    return _start_values(table, Moves.of(table), policies, discount, horizon)
 
 
 def ending_chance(table: Table, policy: Ints | Floats) -> float:
     """The probability that an episode ever ends."""
-    return from_start(table, _values(table, policy, table.done.astype(np.float64), 1.0, None))
+    moves, policies = _as_actions(table, policy)
+    paid_to_end = moves._replace(reward=moves.done.astype(np.float64))
+    return min(float(_start_values(table, paid_to_end, policies, 1.0, None)[0]), 1.0)
 
 
 def from_start(table: Table, values: Floats) -> float:
+    """The mean of `values` over the start."""
     starts = np.flatnonzero(table.start)
-    return float(table.start[starts] @ values[starts])
+    return float(_mean(values[starts], table.start[starts]))
 
 
-def _values(table: Table, policy: Any, reward: Floats, discount: float, horizon: int | None) -> Floats:
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-    from scipy.sparse.linalg import spsolve
+def _start_values(table: Table, moves: Moves, policies: Ints, discount: float, horizon: int | None) -> Floats:
+    starts = np.flatnonzero(table.start > 0)
+    return _mean(_values(table, moves, policies, starts, discount, horizon), table.start[starts])
 
-    n = table.n_states
-    state, action = np.divmod(table.pair, table.n_actions)
-    chance = table.probability * (policy[state] == action if policy.ndim == 1 else policy[state, action])
-    pay = np.bincount(state, chance * reward, n)
-    on = (chance > 0) & ~table.done
-    moves = sparse.csr_array((discount * chance[on], (state[on], table.next_state[on])), (n, n))
-    values = np.zeros(n)
-    if horizon is not None:
-        for _ in range(horizon):
-            values = pay + moves @ values
-        return values
-    inner = np.arange(n)
-    if discount == 1:
-        count, part = connected_components(moves, connection="strong")
-        leaves = (chance > 0) & (table.done | (part[state] != part[table.next_state]))
-        closed = np.bincount(part[state[leaves]], minlength=count) == 0
-        paid = np.bincount(part, pay, count)
-        values = np.where(closed & (paid != 0), np.copysign(np.inf, paid), 0)[part]
-        while (spread := np.where(np.isfinite(values), moves @ values, values)).any():
-            if np.array_equal(spread, values, equal_nan=True):
-                break
-            values = spread
-        inner = np.flatnonzero(~closed[part] & np.isfinite(values))
-    if len(inner):
-        values[inner] = spsolve((sparse.eye_array(len(inner)) - moves[inner][:, inner]).tocsc(), pay[inner])
+
+def _mean(values: Floats, weights: Floats) -> Floats:
+    # Not a matrix product, whose rounding depends on the number of rows.
+    with np.errstate(invalid="ignore"):
+        means: Floats = (values * weights).sum(axis=-1)
+    return means
+
+
+def _values(
+    table: Table, moves: Moves, policies: Ints, roots: Ints, discount: float, horizon: int | None
+) -> Floats:
+    """Policies x roots."""
+    if policies.shape[1:] != (table.n_states,):
+        raise InputError(f"a policy needs an action for each of the {table.n_states:,} states")
+    values = np.zeros((len(policies), len(roots)))
+    batch = Batch(np.require(policies, np.int64, ["C", "W"]), roots.astype(np.uint32), values)
+    if horizon is None:
+        Evaluator(moves, discount).settle(batch)
+    else:
+        Evaluator(moves, discount).step(batch, max(horizon, 0))
     return values
+
+
+def _as_actions(table: Table, policy: Ints | Floats) -> tuple[Moves, Ints]:
+    """Moves, and a batch of one policy. Probabilities are blended into moves that have a single action."""
+    if policy.ndim == 1:
+        return Moves.of(table), np.asarray(policy, np.int64)[np.newaxis]
+    chance = table.probability * np.repeat(policy.ravel(), np.diff(table.offsets))
+    kept = np.flatnonzero(chance > 0)
+    offsets = np.searchsorted(kept, table.offsets[:: table.n_actions])
+    blend = Moves(1, offsets, table.next_state[kept], chance[kept], table.reward[kept], table.done[kept])
+    return blend, np.zeros((1, table.n_states), np.int64)

@@ -1,6 +1,6 @@
 """Melax's Tetris (1998), as Kim and Chang (2009) play it: six columns and five small pieces.
 
-State: The piece to place and the field's top two rows, numbered `piece * 4096 + window`.
+State: The piece to place and the field's top two rows, numbered `window * 5 + piece`.
 Action: Clockwise quarter turns and the column of the piece's left edge, numbered
     `turns * 6 + column`. A piece that would stick out is moved left until it fits.
 Reward: The square of the lines cleared. The score that reports show is the lines themselves.
@@ -39,7 +39,7 @@ DISCOUNT = 0.9
 
 @inline
 def shape_of(state: int, action: int) -> int:
-    return index(SHAPES[index(state) // index(WINDOWS), action])
+    return index(SHAPES[index(state) % index(KINDS), action])
 
 
 class TetrisWorld(World):
@@ -49,14 +49,14 @@ class TetrisWorld(World):
     def reset(self, luck: Luck) -> int:
         self.field.reset(0)
         self.game.pieces = 0
-        return below(luck, KINDS) * WINDOWS
+        return below(luck, KINDS)
 
     def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
         if self.game.pieces == PIECES_IN_A_GAME:  # stepped past the end, the stack would outgrow its array
             self.reset(luck)
         lines = self.field.drop(shape_of(state, action))
         self.game.pieces += 1
-        next_state = below(luck, KINDS) * WINDOWS + self.field.window()
+        next_state = self.field.window() * KINDS + below(luck, KINDS)
         return next_state, float(lines * lines), self.game.pieces == PIECES_IN_A_GAME, False
 
     def score(self, reward: float) -> float:
@@ -99,17 +99,17 @@ def tetris_window() -> Problem:
         (STATES, ACTIONS),
         state=pairs // ACTIONS,
         action=pairs % ACTIONS,
-        next_state=np.add.outer(windows, np.arange(KINDS) * WINDOWS).ravel(),
+        next_state=np.add.outer(windows * KINDS, np.arange(KINDS)).ravel(),
         probability=np.broadcast_to(1 / KINDS, pairs.shape),
         reward=np.repeat(lines**2.0, KINDS),
-        start=(np.arange(STATES) % WINDOWS == 0) / KINDS,
+        start=(np.arange(STATES) < KINDS) / KINDS,
     )
     return Problem("tetris-window", *_labels(), table, DISCOUNT, PIECES_IN_A_GAME)
 
 
 def render(_problem: Problem, _world: World, state: int) -> str:
     """The piece to place, above the top two rows."""
-    piece, window = divmod(state, WINDOWS)
+    window, piece = divmod(state, KINDS)
     lines = [f" {row.replace('.', ' ')}".rstrip() for row in _rows_as_text(SHAPES[piece, 0])]
     return "\n".join([*lines, *(f"|{row}|" for row in _rows_as_text(window))]) + "\n"
 
@@ -119,7 +119,7 @@ def _rows_as_text(bits: int) -> list[str]:
 
 
 def _labels() -> tuple[Labels, Labels]:
-    piece, window = np.divmod(np.arange(STATES), WINDOWS)
+    window, piece = np.divmod(np.arange(STATES), KINDS)
     names = [f"{row}_{column}" for row in ("lower", "upper") for column in range(WIDTH)]
     cells = {name: window >> bit & 1 for bit, name in enumerate(names)}
     turns, column = np.divmod(np.arange(ACTIONS), WIDTH)
@@ -135,6 +135,6 @@ def _labels() -> tuple[Labels, Labels]:
 def _drop_everywhere(fields: Field, windows: Ints, lines: Ints) -> None:
     field = one_run(fields, 0)
     for state, action in np.ndindex(windows.shape):
-        field.reset(state % WINDOWS)
+        field.reset(state // KINDS)
         lines[state, action] = field.drop(shape_of(state, action))
         windows[state, action] = field.window()

@@ -1,0 +1,39 @@
+"""Case-based decision theory as a decision maker. The equations are in `advice.cases_memory`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from headstart.advice.cases import NO_CASES, Cases
+from headstart.advice.cases_memory import Recall
+from headstart.engine.roles import Agent
+from headstart.errors import InputError
+from headstart.guidance.contracts import Learner, Setup
+from headstart.guidance.preference import FadingPreference
+
+
+@dataclass(frozen=True)
+class CaseBased(Recall, Learner):
+    """Takes the action that went best in similar states, and remembers what came of it.
+
+    It explores only by ties, and by leaving actions whose utility is below 0 for untried ones. So
+    it settles for what is good enough. Its `q` holds mean utilities. Advice that is `Cases` starts
+    off its memory; any other is followed by `FadingPreference`.
+
+    Args:
+        similarity: `Hamming()`, `Gaussian()`, or a function of two observations that returns a
+            number from 0 to 1. With None, a state is alike only to itself.
+        utility: "reward", "return" (discounted, to the episode's end), or a function of the reward.
+        memory: The most cases to keep. The oldest are forgotten first.
+    """
+
+    def agent(self, setup: Setup) -> Agent:
+        given = [source for source in setup.advice if isinstance(source, Cases)]
+        for cases in given:
+            if cases.recall.utility != self.utility:
+                utilities = f"{cases.recall.utility!r}, but the learner's is {self.utility!r}"
+                raise InputError(f"{cases.name}: the utility of these cases is {utilities}")
+        records = np.concatenate([NO_CASES, *(cases.records for cases in given)])
+        agent = self.case_agent(setup.problem, setup.runs, records, setup.legal)
+        others = tuple(source for source in setup.advice if source not in given)
+        return FadingPreference().wrap(agent, replace(setup, advice=others))

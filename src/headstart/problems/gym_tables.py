@@ -31,13 +31,17 @@ def time_limit_of(env: gymnasium.Env[Any, Any]) -> int | None:
     return min(limits, default=None)
 
 
+def is_harmlessly_wrapped(env: gymnasium.Env[Any, Any]) -> bool:
+    return all(type(wrapper) in _HARMLESS_WRAPPERS for wrapper in layers(env)[:-1])
+
+
 def has_true_table(env: gymnasium.Env[Any, Any]) -> bool:
     """Whether `P` and `initial_state_distrib` describe what stepping the environment does."""
-    *around, core = layers(env)
+    core = env.unwrapped
     spaces = env.observation_space, env.action_space
     if not all(isinstance(space, gymnasium.spaces.Discrete) and space.start == 0 for space in spaces):
         return False
-    if not all(type(wrapper) in _HARMLESS_WRAPPERS for wrapper in around):
+    if not is_harmlessly_wrapped(env):
         return False
     if getattr(core, "fickle_passenger", False):
         return False  # Taxi changes the destination outside `P`

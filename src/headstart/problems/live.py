@@ -1,6 +1,8 @@
 """Steps a Gymnasium environment from inside the compiled loop, and checks all that it returns."""
 
 import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,15 +16,152 @@ from headstart.engine.callbacks import Callback, Reply, call
 from headstart.engine.luck import Luck
 from headstart.engine.roles import World
 from headstart.errors import InputError
+from headstart.problems.coding import Coding
 from headstart.problems.dynamics import Dynamics
-from headstart.problems.labels import Labels
+from headstart.problems.masks import MaskReader
 
-_TERMINATED, _TRUNCATED, _NEW_LEGAL_ACTIONS = 1, 2, 4
+TERMINATED, TRUNCATED, NEW_LEGAL_ACTIONS = 1, 2, 4
+RESET = -1
+
+_CALLS_BETWEEN_SEEDS = 1000  # seeding takes as long as several steps
+
+
+class Interpreter:
+    """Turns what an environment returns into what compiled code may read, and keeps `legal` up to date."""
+
+    def __init__(self, observations: Coding, masks: MaskReader | None, legal: Flags) -> None:
+        self.legal = legal
+        self._encode, self._masks = observations.encoder(), masks
+        self._latest: dict[int, Flags] = {}
+
+    def start(self, observation: Any, info: Any) -> Reply:
+        reply = self.outcome(observation, 0.0, False, False, info)
+        if reply[2] & TERMINATED:
+            raise InputError(f"an episode starts at {observation!r}, where no action is legal")
+        return reply
+
+    def outcome(self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any) -> Reply:
+        state = self._encode(observation)
+        if type(reward) is not float:
+            reward = _as_number(reward)
+        if not -MAX_REWARD <= reward <= MAX_REWARD:
+            raise InputError(
+                f"the environment returned the reward {reward}; it must be finite, at most 1e100"
+            )
+        if terminated:
+            return state, reward, TERMINATED
+        flags = TRUNCATED if truncated else 0
+        if (
+            self._masks
+            and (mask := self._masks.read(info)) is not None
+            and mask is not self._latest.get(state)
+        ):
+            if not mask.any():  # as in a table, that ends the episode, unless it is only cut short
+                return state, reward, flags or TERMINATED
+            self._latest[state] = mask
+            if (mask != self.legal[state]).any():
+                self.legal[state] = mask
+                flags |= NEW_LEGAL_ACTIONS
+        return state, reward, flags
+
+
+def _as_number(reward: Any) -> float:
+    try:
+        return float(reward.item() if isinstance(reward, np.ndarray) else reward + 0)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"the environment returned the reward {reward!r}; it must be one number") from None
+
+
+@dataclass(frozen=True, eq=False)
+class LiveEnvironment(Dynamics):
+    """A Gymnasium environment that has no table to trust."""
+
+    env: gymnasium.Env[Any, Any]
+    observations: Coding
+    actions: Coding
+    uses_masks: bool
+
+    is_live = True
+
+    @cached_property
+    def legal(self) -> Flags:
+        return np.ones((self.observations.count, self.actions.count), np.bool_)
+
+    def interpreter(self) -> Interpreter:
+        masks = MaskReader(self.actions, self.env) if self.uses_masks else None
+        return Interpreter(self.observations, masks, self.legal.copy())
+
+    def world(self, keys: Keys) -> tuple[World, Flags]:
+        driver = Driver(self)
+        return LiveWorld(driver, Callback(driver.reset), memo(1, flags=0)), driver.interpreter.legal
+
+    def independent(self) -> Self:
+        try:
+            return replace(self, env=copy.deepcopy(self.env))
+        except (TypeError, copy.Error) as error:
+            raise InputError(
+                f"this needs a copy of the environment, which cannot be copied: {error}"
+            ) from error
+
+
+class Driver(Callback):
+    """One run's use of the environment.
+
+    It seeds an episode now and then, and notes its calls since. Making them again puts the
+    environment back where the run left it, whoever has used it meanwhile.
+    """
+
+    def __init__(self, live: LiveEnvironment) -> None:
+        super().__init__(self.step)
+        self.live, self.interpreter = live, live.interpreter()
+        self.seed = 0
+        self.calls: list[int] = []  # actions, and RESET
+        self._env, self._decode = live.env, live.actions.decoder()
+
+    def reset(self, seed: int) -> Reply:
+        if len(self.calls) >= _CALLS_BETWEEN_SEEDS or not self.calls:
+            self.seed, self.calls = seed, []
+        returned = self._env.reset(seed=None if self.calls else self.seed)
+        self.calls.append(RESET)
+        if not (isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], dict | None)):
+            raise InputError(f"reset must return (observation, info), not {returned!r}")
+        return self.interpreter.start(*returned)
+
+    def step(self, action: int) -> Reply:
+        returned = self._env.step(self._decode(action))
+        self.calls.append(action)
+        try:
+            observation, reward, terminated, truncated, info = returned
+        except (TypeError, ValueError):
+            five = "(observation, reward, terminated, truncated, info)"
+            raise InputError(f"step must return {five}, not {returned!r}") from None
+        return self.interpreter.outcome(observation, reward, terminated, truncated, info)
+
+    def return_to(self, state: int | None) -> bool:
+        """Make the noted calls again, and say whether they led to `state`, or to any episode's end.
+
+        They need not, if the environment draws on more than its seed. The next episode is then seeded.
+        """
+        if not _replay(Driver(self.live), self.seed, self.calls, state, self.interpreter.legal):
+            self.calls = []
+        return bool(self.calls)
+
+
+def _replay(again: Driver, seed: int, calls: Sequence[int], goal: int | None, legal: Flags) -> bool:
+    state, flags = 0, TERMINATED
+    for each in calls:
+        if each != RESET and (flags & (TERMINATED | TRUNCATED) or not again.interpreter.legal[state, each]):
+            return False
+        state, _, flags = again.reset(seed) if each == RESET else again.step(each)
+    if goal is None:
+        return True
+    goes_on = not flags & (TERMINATED | TRUNCATED)
+    return goes_on and state == goal and bool((again.interpreter.legal[state] >= legal[state]).all())
 
 
 class LiveWorld(World):
+    driver: Driver
     reset_env: Callback
-    step_env: Callback
     latest: Record
 
     def reset(self, luck: Luck) -> int:
@@ -30,57 +169,9 @@ class LiveWorld(World):
         return state
 
     def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
-        next_state, reward, flags = call(self.step_env, action)
+        next_state, reward, flags = call(self.driver, action)
         self.latest.flags = flags
-        return next_state, reward, flags & _TERMINATED != 0, flags & _TRUNCATED != 0
+        return next_state, reward, flags & TERMINATED != 0, flags & TRUNCATED != 0
 
     def changed_legal_actions(self) -> bool:
-        return bool(self.latest.flags & _NEW_LEGAL_ACTIONS)
-
-
-class LiveEnvironment(Dynamics):
-    """A Gymnasium environment that has no table to trust."""
-
-    is_live = True
-
-    def __init__(self, env: gymnasium.Env[Any, Any], states: Labels, actions: Labels) -> None:
-        self.env, self.states, self.actions = env, states, actions
-
-    @cached_property
-    def legal(self) -> Flags:
-        return np.ones((len(self.states), len(self.actions)), np.bool_)
-
-    def world(self, keys: Keys) -> tuple[World, Flags]:
-        stepper = _Stepper(self)
-        return LiveWorld(Callback(stepper.reset), Callback(stepper.step), memo(1, flags=0)), stepper.legal
-
-    def independent(self) -> Self:
-        return copy.deepcopy(self)
-
-
-class _Stepper:
-    """One run's use of the environment."""
-
-    def __init__(self, live: LiveEnvironment) -> None:
-        self.env, self.legal, self.actions = live.env, live.legal.copy(), list(live.actions)
-        self.state_of = {label: state for state, label in enumerate(live.states)}
-        self.seeded = False
-
-    def reset(self, seed: int) -> Reply:
-        observation, _ = self.env.reset(seed=None if self.seeded else seed)
-        self.seeded = True
-        return self._state(observation), 0.0, 0
-
-    def step(self, action: int) -> Reply:
-        observation, reward, terminated, truncated, _ = self.env.step(self.actions[action])
-        reward = float(reward)
-        if not -MAX_REWARD <= reward <= MAX_REWARD:
-            raise InputError(f"the environment returned the reward {reward}; it must be finite")
-        return self._state(observation), reward, _TERMINATED if terminated else _TRUNCATED if truncated else 0
-
-    def _state(self, observation: Any) -> int:
-        try:
-            return self.state_of[observation]
-        except (KeyError, TypeError):
-            space = self.env.observation_space
-            raise InputError(f"the environment returned {observation!r}, which is not in {space}") from None
+        return bool(self.latest.flags & NEW_LEGAL_ACTIONS)

@@ -1,0 +1,206 @@
+"""The way between an environment's raw observations or actions, and indices.
+
+A raw value is taken apart into numbers, one for each *feature*. Each number has a place among its
+feature's values, and the places are the digits of the index, the last feature changing fastest.
+All here is plain data, so a saved policy can carry it.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from headstart.arrays import Ints
+from headstart.errors import InputError
+from headstart.problems.labels import UNKNOWN, Labels
+
+_MISFITS = (TypeError, ValueError, LookupError, OverflowError)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a raw value holds its numbers: alone, in an array, or in the parts of a tuple or a dict."""
+
+    kind: Literal["number", "array", "tuple", "dict"] = "number"
+    shape: tuple[int, ...] = ()
+    dtype: str = "int64"
+    keys: tuple[str | int, ...] = ()
+    parts: tuple["Layout", ...] = ()
+
+    def take_apart(self, raw: Any) -> Sequence[Any]:
+        if self.kind == "array":
+            array = np.asarray(raw)
+            numbers: list[Any] = (array if array.ndim == 1 else array.ravel()).tolist()
+            return numbers
+        if self.kind == "number":
+            return [raw.item() if isinstance(raw, np.ndarray) else raw]
+        pieces = [raw[key] for key in self.keys] if self.kind == "dict" else raw
+        return [
+            each for part, piece in zip(self.parts, pieces, strict=True) for each in part.take_apart(piece)
+        ]
+
+    def put_together(self, numbers: Iterator[Any]) -> Any:
+        if self.kind == "number":
+            return next(numbers)
+        if self.kind == "array":
+            flat = [next(numbers) for _ in range(math.prod(self.shape))]
+            return np.array(flat, self.dtype).reshape(self.shape)
+        pieces = [part.put_together(numbers) for part in self.parts]
+        return dict(zip(self.keys, pieces, strict=True)) if self.kind == "dict" else tuple(pieces)
+
+    @property
+    def is_hashable(self) -> bool:
+        return self.kind in ("number", "tuple") and all(part.is_hashable for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Whole:
+    """A feature that takes `count` whole numbers from `first`, each of which may have a word."""
+
+    name: str
+    first: int
+    count: int
+    words: tuple[str, ...] = ()
+
+    @property
+    def values(self) -> Sequence[float]:
+        return range(self.first, self.first + self.count)
+
+    @property
+    def labels(self) -> Sequence[Any]:
+        return self.words or self.values
+
+    def place(self, number: Any) -> int:
+        place = int(number) - self.first
+        if int(number) != number or not 0 <= place < self.count:
+            raise ValueError(f"{self.name} must be a whole number from {self.first} to {self.values[-1]}")
+        return place
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A feature cut into bins, with a value that stands for each. A cut belongs to the bin above it."""
+
+    name: str
+    cuts: tuple[float, ...]
+    values: tuple[int | float, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.cuts) + 1
+
+    @property
+    def labels(self) -> Sequence[Any]:
+        return self.values
+
+    @property
+    def place(self) -> Callable[[Any], int]:
+        return partial(bisect_right, self.cuts)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """Numbers the observations or the actions of one space."""
+
+    kind: Literal["observation", "action"]
+    layout: Layout
+    features: tuple[Whole | Binned, ...]
+
+    @property
+    def count(self) -> int:
+        return math.prod(feature.count for feature in self.features)
+
+    def encode(self, raw: Any) -> int:
+        """The index of a raw value."""
+        try:
+            return self.index_of(self.layout.take_apart(raw))
+        except _MISFITS as error:
+            raise InputError(f"the {self.kind} {raw!r} does not fit the {self.kind} space: {error}") from None
+
+    def index_of(self, numbers: Sequence[Any]) -> int:
+        """The index of one number for each feature."""
+        index = 0
+        for number, (count, place) in zip(numbers, self._digits, strict=True):
+            if number != number:
+                raise ValueError("it holds NaN")
+            index = index * count + place(number)
+        return index
+
+    def decode(self, index: int) -> Any:
+        """A new raw value that has this index."""
+        numbers = []
+        for feature in reversed(self.features):
+            index, place = divmod(index, feature.count)
+            numbers.append(feature.values[place])
+        return self.layout.put_together(reversed(numbers))
+
+    def encoder(self) -> Callable[[Any], int]:
+        """`encode`, with a memory where raw values can be looked up."""
+        if not (self.layout.is_hashable and all(isinstance(feature, Whole) for feature in self.features)):
+            return self.encode
+        known: dict[Hashable, int] = {}
+
+        def recall(raw: Any) -> int:
+            try:
+                return known[raw]
+            except (KeyError, TypeError):
+                pass
+            index = self.encode(raw)
+            known[self.decode(index)] = index
+            return index
+
+        return recall
+
+    def decoder(self) -> Callable[[int], Any]:
+        """`decode`, from a list where no one can change the raw values."""
+        if not self.layout.is_hashable:
+            return self.decode
+        return [self.decode(index) for index in range(self.count)].__getitem__
+
+    @cached_property
+    def _digits(self) -> list[tuple[int, Callable[[Any], int]]]:
+        return [(feature.count, feature.place) for feature in self.features]
+
+
+class CodedLabels(Labels):
+    """The labels of a space: a column for each feature. They also know the raw values."""
+
+    def __init__(self, kind: str, coding: Coding, details: pd.DataFrame | None = None) -> None:
+        levels = [pd.Index(feature.labels, name=feature.name) for feature in coding.features]
+        super().__init__(kind, pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0], details)
+        self.coding = coding
+
+    def observations(self) -> list[Any]:
+        """Each as the environment has it; for bins, one from the middle."""
+        return [self.coding.decode(position) for position in range(len(self))]
+
+    def locate(self, described: pd.DataFrame) -> Ints:
+        """As for any labels, but a number finds the bin that it falls in."""
+        described = described.copy()
+        for feature in self.coding.features:
+            if isinstance(feature, Binned) and feature.name in described:
+                numbers = pd.to_numeric(described[feature.name], errors="coerce").to_numpy(np.float64)
+                middles = np.take(feature.values, np.searchsorted(feature.cuts, numbers, side="right"))
+                described[feature.name] = pd.Series(middles, described.index, object).mask(np.isnan(numbers))
+        return super().locate(described)
+
+    def find(self, labels: Iterable[Any]) -> Ints:
+        """The index of each label, raw value, or tuple of one number for each feature."""
+        labels = list(labels)
+        found = super().find(labels)
+        for row in np.flatnonzero(found == UNKNOWN):
+            found[row] = self._find_raw(labels[row])
+        return found
+
+    def _find_raw(self, label: Any) -> int:
+        with suppress(InputError):
+            return self.coding.encode(label)
+        with suppress(*_MISFITS):
+            return self.coding.index_of(np.asarray(label, np.float64).ravel().tolist())
+        return UNKNOWN

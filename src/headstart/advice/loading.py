@@ -12,7 +12,9 @@ import pandas as pd
 
 from headstart.advice.advice import Advice
 from headstart.advice.answers import advice_from_dict, advice_from_function
+from headstart.advice.drawn import advice_from_drawing, is_drawn
 from headstart.advice.numbers import advice_from_array
+from headstart.advice.results import advice_from_model, advice_from_result
 from headstart.errors import InputError, unknown
 from headstart.problems.problem import Problem
 
@@ -32,8 +34,9 @@ def load_advice(
     Args:
         source: A file or DataFrame of rules, values or logged steps; a dict from states to actions;
             a function of the observation; an array with an action index for each state (-1 where
-            silent), a potential for each state, or a number for each state and action; or a
-            result that has a `policy` or `q`.
+            silent), a potential for each state, or a number for each state and action; a
+            result that has a `policy` or `q`; a rough model, as a problem or a transition table;
+            or, on a grid, a route or an arrow map.
         kind: How to read it, where its form leaves that open: "actions", "avoid",
             "probabilities", "q", "potential" or "log".
         name: What reports call it; by default the name of the file or function.
@@ -45,7 +48,9 @@ def load_advice(
         )
     if kind is not None and kind not in KINDS:
         raise InputError(unknown("kind of advice", kind, KINDS))
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
+    if is_drawn(source, problem):
+        advice = advice_from_drawing(source, problem, kind)
+    elif isinstance(source, str | os.PathLike | pd.DataFrame):
         advice = _from_sheet(source, problem, kind, columns)
     elif columns is not None or kind == "log":
         raise InputError("only a file or a DataFrame can be a log, or have columns")
@@ -84,9 +89,12 @@ def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -
     from headstart.advice.demonstrations import advice_from_log, is_log
     from headstart.advice.rules import RuleSheet
     from headstart.files.sheet import read_sheet
+    from headstart.problems.table_files import is_table, read_problem
 
     expected = [*problem.states.features.columns, *problem.actions.keys.names]
     sheet = read_sheet(source, columns=columns, expected=expected)
+    if kind != "log" and is_table(sheet):
+        return advice_from_model(read_problem(sheet), problem, kind)
     if kind == "log" or (kind is None and is_log(sheet, problem)):
         return advice_from_log(sheet, problem)
     rules = RuleSheet(sheet, problem)
@@ -103,8 +111,10 @@ def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:
         return advice_from_dict(answers, problem, kind)
     if isinstance(source, np.ndarray | list | tuple):
         return advice_from_array(source, problem, kind)
+    if isinstance(source, Problem):
+        return advice_from_model(source, problem, kind)
     if hasattr(source, "policy") or hasattr(source, "q"):
-        return _from_result(source, problem, kind)
+        return advice_from_result(source, problem, kind)
     if callable(source):
         return advice_from_function(source, problem, kind)
     if hasattr(source, "to_frame"):
@@ -112,19 +122,8 @@ def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:
     raise InputError(f"advice is a file, DataFrame, dict, function or array, not {type(source).__name__}")
 
 
-def _from_result(result: Any, problem: Problem, kind: str | None) -> Advice:
-    """The policy and the Q-values of a solution or a run, or the one that `kind` asks for."""
-    policy, q = getattr(result, "policy", None), getattr(result, "q", None)
-    values = Advice() if q is None else advice_from_array(q, problem, "q")
-    if kind == "potential":
-        return Advice(potential=values.state_values(problem.legal))
-    if kind == "q" or policy is None:
-        return values
-    return replace(advice_from_array(policy, problem, kind), q=None if kind else values.q)
-
-
 def _name_of(source: Any) -> str | None:
-    if isinstance(source, str | os.PathLike):
-        return Path(source).name
+    if isinstance(source, str | os.PathLike):  # or a route or a map, written out
+        return Path(source).name if os.path.isfile(source) else None  # noqa: PTH113
     name = getattr(source, "__name__", "")
     return name if name.isidentifier() else None

@@ -91,7 +91,9 @@ class RuleSheet:
                 named += [(code, *verdict) for verdict in _read_actions(cell, actions)]
             except InputError as error:
                 sheet.refuse(codes == code, str(error))
-        by_code = pd.DataFrame(np.array(named, np.int64).reshape(-1, 3), columns=["code", "action", "avoid"])
+        if not named:
+            raise InputError(f"{sheet.name}: no row names an action")
+        by_code = pd.DataFrame(np.array(named, np.int64), columns=["code", "action", "avoid"])
         verdicts = pd.DataFrame({"row": np.arange(len(sheet)), "code": codes}).merge(by_code)
         avoid = (verdicts["avoid"] == 1) | (self._avoiding_rows() | avoid_all)[verdicts["row"]]
         return verdicts.assign(avoid=avoid)

@@ -22,7 +22,7 @@ USUAL_HEADINGS = {
     "value": "value",
     "avoid": "avoid avoided",
     "advice": "advice kind",
-    "note": "note notes comment comments why reason description rule",
+    "note": "note notes comment comments remark remarks why reason description rule",
 }
 """For each role that a column can play, its usual headings, the likeliest first."""
 

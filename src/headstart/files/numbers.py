@@ -1,6 +1,7 @@
 """Numbers and yes-or-no answers as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _YES = {"1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero", "ja", "oui"}
@@ -30,7 +31,8 @@ def read_number(text: str, mark: str = ".") -> float:
     >>> [read_number(text) for text in ("0,5", "25%", "1/4", "−1 200.5")]
     [0.5, 0.25, 0.25, -1200.5]
     """
-    bare = re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)|\s*[$€£¥₩]\s*", "", text.strip()).replace("−", "-")
+    bare = re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)|\s*[$€£¥₩]\s*", "", unicodedata.normalize("NFKC", text).strip())
+    bare = re.sub(r"^\(([\d.,]+)\)$", r"-\1", bare).replace("−", "-")  # accountants put losses in brackets
     if (either := _EITHER_WAY.fullmatch(bare)) and either[1] != mark:
         raise ValueError(f"{text!r} could be {bare.replace(either[1], '')} or a decimal; write it plainly")
     for its_mark, grouped in _GROUPED_BEFORE.items():

@@ -133,5 +133,5 @@ def _text(label: Hashable) -> str:
 
 def _loosen(text: str) -> str:
     """Drop case, spaces and the ".0" that spreadsheets add to whole numbers, and read true as 1."""
-    bare = re.sub(r"\s+|(?<=\d)\.0+\b", "", unicodedata.normalize("NFC", text)).casefold()
+    bare = re.sub(r"\s+|(?<=\d)\.0+\b", "", unicodedata.normalize("NFKC", text)).casefold()
     return re.sub(r"\b(true|false)\b", lambda word: str(int(word[0] == "true")), bare)

@@ -26,7 +26,21 @@ def problem_from_sheet(source: Source, *, start: Start = None, columns: Columns 
             By default the table's `start` column says so, or else it is the first state.
         columns: The heading, or headings, for each role whose column has an unusual name.
     """
-    sheet = read_sheet(source, columns=columns)
+    return read_problem(read_sheet(source, columns=columns), start)
+
+
+def is_table(sheet: Sheet) -> bool:
+    """Whether it has next states, and probabilities that sum to 1 for each state and action, unlike a log."""
+    probability = sheet.column("probability")
+    if not (probability and sheet.column("action") and (sheet.column("reward") or sheet.column("cost"))):
+        return False
+    state_headings, next_headings = state_columns(sheet)
+    _, (pair,) = number_labels(sheet, "state", [*state_headings, *action_columns(sheet)])
+    sums = np.bincount(pair, sheet.numbers(probability, blank=0.0))
+    return bool(next_headings) and np.mean(np.abs(sums - 1) <= SUM_TOLERANCE).item() > 0.5
+
+
+def read_problem(sheet: Sheet, start: Start = None) -> Problem:
     state_headings, next_headings = state_columns(sheet)
     action_keys, (action,) = number_labels(sheet, "action", action_columns(sheet))
     if not next_headings:
@@ -72,6 +86,15 @@ def _refuse_misspelt_endings(
     acts = np.bincount(state, minlength=len(states)) > 0
     if acts.all():
         return
+    if done.any():
+        is_ending = acts | (np.bincount(next_state, done, len(states)) > 0)
+        acting = Labels("state", states.keys[is_ending])
+        sheet.refuse(
+            ~is_ending[next_state],
+            lambda row: (
+                f"{acting.unknown(states[next_state[row]])}. If it ends the episode, mark this row done"
+            ),
+        )
     twin = np.full(len(states), UNKNOWN)
     acting = Labels("state", states.keys[acts])
     twin[~acts] = acting.find(states.keys[~acts])

@@ -1,0 +1,52 @@
+"""Advice from earlier work: a solution, a run, or a rough model of the problem."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from headstart.advice.advice import Advice
+from headstart.advice.numbers import advice_from_array
+from headstart.arrays import Floats, Ints
+from headstart.exact.solving import solve
+from headstart.problems.labels import UNKNOWN
+from headstart.problems.problem import Problem
+
+
+def advice_from_model(model: Problem, problem: Problem, kind: str | None) -> Advice:
+    """The solution of another problem's table, at this problem's discount."""
+    return advice_from_result(solve(replace(model, discount=problem.discount)), problem, kind)
+
+
+def advice_from_result(result: Any, problem: Problem, kind: str | None) -> Advice:
+    """A result's `policy` and `q`, or the one that `kind` asks for. Labels match where both have them."""
+    places = _places(getattr(result, "problem", None), problem)
+    origin = problem if places is None else result.problem
+    policy, q = getattr(result, "policy", None), getattr(result, "q", None)
+    advice = Advice() if q is None else advice_from_array(q, origin, "q")
+    if policy is not None and kind not in ("q", "potential"):
+        advice = replace(advice_from_array(policy, origin, kind), q=None if kind else advice.q)
+    if places is not None:
+        preference, q = (
+            _moved(advice.preference, places, problem, 0),
+            _moved(advice.q, places, problem, np.nan),
+        )
+        advice = Advice(preference=preference, q=q)
+    return Advice(potential=advice.state_values(problem.legal)) if kind == "potential" else advice
+
+
+def _places(origin: object, problem: Problem) -> tuple[Ints, Ints] | None:
+    """The origin's index for each state and action of the problem; None if only indices can match."""
+    if not isinstance(origin, Problem):
+        return None
+    if origin.states.keys.equals(problem.states.keys) and origin.actions.keys.equals(problem.actions.keys):
+        return None
+    states, actions = origin.states.find(problem.states), origin.actions.find(problem.actions)
+    return None if (states == UNKNOWN).all() or (actions == UNKNOWN).all() else (states, actions)
+
+
+def _moved(table: Floats | None, places: tuple[Ints, Ints], problem: Problem, silent: float) -> Floats | None:
+    if table is None:
+        return None
+    shared = np.outer(places[0] != UNKNOWN, places[1] != UNKNOWN)
+    return np.where(shared & problem.legal, table[np.ix_(*places)], silent)

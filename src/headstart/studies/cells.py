@@ -1,16 +1,20 @@
 """A study is a grid of problems x arms. Each cell of it is run once for every seed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from headstart.advice.advice import Advice
-from headstart.arrays import Flags, Floats, Ints
+from headstart.advice.loading import sources_of
+from headstart.errors import InputError
 from headstart.guidance.contracts import Learner
+from headstart.learners.catalogue import as_learner
 from headstart.problems.problem import Problem
 from headstart.progress import Advance
+from headstart.studies.runs import Key, Runs
 from headstart.training.batch import Batch
 from headstart.training.budget import Budget
 from headstart.training.scoring import score
@@ -22,37 +26,19 @@ class Arm:
 
     Args:
         learner: A learner or its name; the default learner if left out.
-        advice: Anything that `load_advice` takes, or a list of such sources.
+        advice: Anything that `load_advice` takes, or a list of such sources. In a study of several
+            problems, it may be a dict from each problem's name to its advice.
     """
 
     learner: Learner | str | None = None
     advice: Any = None
 
 
-class Runs(NamedTuple):
-    """Finished runs of one cell. All but `seed` are runs x checkpoints."""
-
-    seed: Ints
-    step: Ints
-    episodes: Ints
-    score: Floats
-    value: Floats  # NaN where policies are not evaluated
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def take(self, rows: Ints | Flags) -> Self:
-        columns: list[Any] = [column[rows] for column in self]
-        return type(self)(*columns)
-
-
 @dataclass(frozen=True, eq=False)
 class Cell:
     """One arm on one problem: all that a worker needs, but for the seeds."""
 
-    problem_name: str
-    arm_name: str
+    key: Key
     problem: Problem
     learner: Learner
     advice: tuple[Advice, ...]
@@ -60,10 +46,43 @@ class Cell:
     evaluate: bool
 
     def run(self, seeds: Sequence[int], advance: Advance) -> Runs:
-        batch = Batch(self.problem, self.learner, self.advice, seeds)
+        problem = self.problem
+        if problem.dynamics.is_live:
+            # A copy, so that no run inherits from another. What cannot be copied runs one at a time.
+            with suppress(Exception):
+                problem = replace(problem, dynamics=problem.dynamics.independent())
+        batch = Batch(problem, self.learner, self.advice, seeds)
         history = batch.record(self.budget, advance, policies=self.evaluate)
         if self.evaluate:
-            values = score(self.problem, history, seeds, lambda: advance(0))
+            values = score(problem, history, seeds, lambda: advance(0))
         else:
             values = np.full(history.steps.shape, np.nan)
         return Runs(np.array(seeds, np.int64), history.steps, history.episodes, history.score, values)
+
+
+def cells_of(
+    problems: Mapping[str, Problem], arms: Mapping[str, Arm], budgets: Mapping[str, Budget], evaluate: bool
+) -> list[Cell]:
+    """Every arm on every problem, with its advice loaded."""
+    cells = []
+    for title, problem in problems.items():
+        loaded: dict[int, tuple[Advice, ...]] = {}  # a grid's arms share their advice
+        for name, arm in arms.items():
+            try:
+                learner, advice = as_learner(arm.learner), _advice_for(title, arm.advice, problems)
+                if id(advice) not in loaded:
+                    loaded[id(advice)] = sources_of(advice, problem)
+            except InputError as error:
+                raise InputError(f"arm {name!r} on {title}: {error}") from error.__cause__
+            cells.append(
+                Cell(Key(title, name), problem, learner, loaded[id(advice)], budgets[title], evaluate)
+            )
+    return cells
+
+
+def _advice_for(title: str, advice: Any, problems: Mapping[str, Problem]) -> Any:
+    if not (isinstance(advice, Mapping) and advice and advice.keys() <= problems.keys()):
+        return advice
+    if title not in advice:
+        raise InputError("the advice leaves out this problem; give it None if it has no advice")
+    return advice[title]

@@ -1,50 +1,120 @@
 """What a study found."""
 
+import html
+import os
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from headstart.errors import InputError, unknown
-from headstart.studies.cells import Cell, Runs
+from headstart.files.writing import printable
+from headstart.report.page import format_cell
+from headstart.studies import figures, tables
+from headstart.studies.cells import Cell
+from headstart.studies.runs import Runs, curves_of, history_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Results:
-    """Every run of a study, at every checkpoint."""
+    """Every run of a study, at every checkpoint.
 
-    def __init__(self, runs: Mapping[Cell, Runs]) -> None:
-        self.cells, self._runs = list(runs), runs
-        self.problems = list(dict.fromkeys(cell.problem_name for cell in runs))
-        self.arms = list(dict.fromkeys(cell.arm_name for cell in runs))
+    Attributes:
+        problems: Their names.
+        arms: Their names.
+        folder: Where the runs are kept, if anywhere.
+        tuning: If `tune` picked these arms, the results that it picked them from.
+    """
+
+    def __init__(self, runs: Mapping[Cell, Runs], folder: Path | None = None) -> None:
+        self._runs, self.folder = runs, folder
+        self.problems = list(dict.fromkeys(cell.key.problem for cell in runs))
+        self.arms = list(dict.fromkeys(cell.key.arm for cell in runs))
+        self.tuning: Results | None = None
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """`arm, seed, step, value`: each policy's worth. `problem` comes first if there are several."""
+        return curves_of({cell.key: runs for cell, runs in self._runs.items()})
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """The curves, with the `episodes` finished and the `score` earned up to each checkpoint."""
+        return history_of({cell.key: runs for cell, runs in self._runs.items()})
 
     def runs(self, arm: str, problem: str | None = None) -> Runs:
         """One arm's results as arrays of seeds x checkpoints: `step`, `episodes`, `score` and `value`."""
+        self._check_arm(arm)
+        return next(runs for cell, runs in self._on(problem).items() if cell.key.arm == arm)
+
+    def summary(self) -> pd.DataFrame:
+        """Each arm's `final` value and the `area` under its curve, as a mean height, with 95% intervals."""
+        return self._trimmed(self._summary)
+
+    def comparison(self, baseline: str | None = None) -> pd.DataFrame:
+        """Each arm's area against the baseline's, seed by seed. The baseline is the first arm by default.
+
+        `p_value` and `verdict` allow for the number of rows, by Holm's method; the intervals do not.
+        """
+        baseline = self._check_arm(self.arms[0] if baseline is None else baseline)
+        return self._trimmed(tables.comparison(self._runs, baseline))
+
+    def overall(self) -> pd.DataFrame:
+        """Each arm over all problems, with areas scaled from each problem's worst run, 0, to its best, 1."""
+        return tables.overall(self._runs)
+
+    def ranking(self) -> list[str]:
+        """The arms from the largest mean area to the smallest, with each problem scaled as in `overall`."""
+        return tables.ranking(self._runs)
+
+    @cached_property
+    def verdict(self) -> str:
+        """The finding in a sentence."""
+        return tables.verdict(self._runs)
+
+    def plot(self, ax: "Axes | None" = None, *, problem: str | None = None) -> "Axes":
+        """The mean learning curves with 95% bands, beside the optimum and the advice alone."""
+        return figures.plot_arms(self._on(problem), ax)
+
+    def write_report(self, path: str | os.PathLike[str], command: str | None = None) -> None:
+        """Write a new HTML page that needs no network. It ends with `command`, or else with Python code."""
+        from headstart.studies.page import python_call, write_study_page
+
+        tried = None if self.tuning is None else self.tuning.summary()
+        write_study_page(Path(path), self, tried, python_call(self._runs) if command is None else command)
+
+    def __str__(self) -> str:
+        table = self.summary()[[*self._trimmed(self._summary[["problem"]]), "arm", "final", "area"]]
+        table = table.map(lambda cell: printable(format_cell(cell)))
+        return f"{printable(self.verdict)}\n\n{table.to_string(index=False, max_rows=40)}"
+
+    def __repr__(self) -> str:
+        seeds = len(next(iter(self._runs.values())).seed)
+        return f"<Results: {len(self.problems):,} x {len(self.arms):,} x {seeds:,} problems x arms x seeds>"
+
+    def _repr_html_(self) -> str:
+        table = self.summary().to_html(index=False, float_format=format_cell, max_rows=60)
+        return f"<p>{html.escape(self.verdict)}</p>{table}"
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return tables.summary(self._runs)
+
+    def _trimmed(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.drop(columns=[] if len(self.problems) > 1 else "problem")
+
+    def _check_arm(self, arm: str) -> str:
+        if arm not in self.arms:
+            raise InputError(unknown("arm", arm, self.arms))
+        return arm
+
+    def _on(self, problem: str | None) -> dict[Cell, Runs]:
         if problem is None and len(self.problems) > 1:
             raise InputError(f"say which problem: {', '.join(self.problems)}")
         if problem is not None and problem not in self.problems:
             raise InputError(unknown("problem", problem, self.problems))
-        cells = {cell.arm_name: cell for cell in self.cells if problem in (None, cell.problem_name)}
-        if arm not in cells:
-            raise InputError(unknown("arm", arm, cells))
-        return self._runs[cells[arm]]
-
-    @cached_property
-    def curves(self) -> pd.DataFrame:
-        """`arm, seed, step, value`: what the policy is worth at each checkpoint."""
-        return self._tidy("step", "value")
-
-    @cached_property
-    def history(self) -> pd.DataFrame:
-        """`arm, seed, step, episodes, score`: the totals earned while learning, up to each checkpoint."""
-        return self._tidy("step", "episodes", "score")
-
-    def _tidy(self, *names: str) -> pd.DataFrame:
-        every = self._runs.values()
-        cell_of_row = np.repeat(np.arange(len(every)), [runs.step.size for runs in every])
-        labels = {"problem": [cell.problem_name for cell in self.cells]} if len(self.problems) > 1 else {}
-        labels["arm"] = [cell.arm_name for cell in self.cells]
-        columns = {name: pd.array(texts, "str").take(cell_of_row) for name, texts in labels.items()}
-        columns["seed"] = np.concatenate([runs.seed.repeat(runs.step.shape[1]) for runs in every])
-        columns |= {name: np.concatenate([getattr(runs, name).ravel() for runs in every]) for name in names}
-        return pd.DataFrame(columns, copy=False)
+        return {cell: runs for cell, runs in self._runs.items() if problem in (None, cell.key.problem)}

@@ -73,18 +73,13 @@ def probability_of_improvement(
 
     Runs in the same row share a seed, so they are resampled together.
     """
-    from scipy.stats import rankdata
-
     ours, theirs = _by_problem(scores), _by_problem(baseline)
     if ours.shape != theirs.shape:
         raise InputError(f"the scores have shape {ours.shape}, but the baseline's have {theirs.shape}")
-    runs = len(ours)
-
-    def share_of_wins(pairs: Floats) -> Floats:
-        ranks = rankdata(np.concatenate([pairs[..., 0], pairs[..., 1]], axis=1), axis=1)
-        return np.asarray((ranks[:, :runs].mean(axis=(1, 2)) - (runs + 1) / 2) / runs)
-
-    mean, low, high = stratified_bootstrap(np.stack([ours, theirs], -1), share_of_wins, confidence, seed)
+    pairs = np.stack([ours, theirs], axis=-1)
+    for problem in pairs.swapaxes(0, 1):  # ranked once, so that no resample needs sorting
+        problem[:] = np.unique(problem, return_inverse=True)[1]
+    mean, low, high = stratified_bootstrap(pairs, _share_of_wins, confidence, seed)
     return Estimate(mean, max(low, 0.0), min(high, 1.0))
 
 
@@ -112,6 +107,16 @@ def stratified_bootstrap(
     tail = ndtr(-math.sqrt(runs / (runs - 1)) * stdtrit(runs - 1, level))
     low, high = np.quantile(found, [tail, 1 - tail])
     return Estimate(observed, float(low), float(high))
+
+
+def _share_of_wins(ranks: Floats) -> Floats:
+    """Mann and Whitney's U as a share, from resamples x runs x problems x 2 of whole-number ranks."""
+    resamples, runs, problems, _ = ranks.shape
+    first_bins = 2 * runs * np.arange(resamples * problems).reshape(resamples, 1, problems, 1)
+    bins = ranks.astype(np.int64) + first_bins
+    level = np.bincount(bins[..., 1].ravel(), minlength=bins.size).reshape(-1, 2 * runs)
+    beaten = level.cumsum(axis=1) - level / 2
+    return np.asarray(beaten.take(bins[..., 0]).mean(axis=(1, 2)) / runs)
 
 
 def _mean_and_error(samples: ArrayLike) -> tuple[int, float, float]:

@@ -1,23 +1,31 @@
 """Runs arms on problems, for many seeds."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from headstart.advice.loading import sources_of
 from headstart.checks import MAX_SEEDS, check_count
 from headstart.errors import InputError
-from headstart.learners.catalogue import as_learner
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
-from headstart.studies.cells import Arm, Cell, Runs
+from headstart.studies.cells import Arm, Cell, cells_of
 from headstart.studies.results import Results
+from headstart.studies.runs import Key, Runs
 from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
-from headstart.training.workers import in_threads, split_seeds, worker_count
+from headstart.training.executors import run_on
+from headstart.training.workers import Job, run_here, split_into_jobs, worker_count
 
-__all__ = ["Arm", "seed_list", "study"]
+__all__ = ["Arm", "check_study_size", "seed_list", "study"]
+
+MAX_CELLS = 10_000  # problems x arms
+MAX_ROWS = 50_000_000  # problems x arms x seeds x checkpoints
+
+_WORKERS_OF_AN_EXECUTOR = 32  # it cannot be asked, and this only sizes jobs
 
 
 def study(
@@ -30,36 +38,45 @@ def study(
     seed: int = 0,
     checkpoints: int | Sequence[int] = DEFAULT_CHECKPOINTS,
     evaluate: bool = True,
-    out: str | Path | None = None,
+    out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
 ) -> Results:
-    """Run every arm once for each seed. The run with seed k is the one that `learn` gives for it."""
-    if out is not None or executor is not None:
-        raise NotImplementedError
-    problems = problem if isinstance(problem, Mapping) else {problem.name: problem}
-    numbers = seed_list(seeds, seed)
-    cells = [
-        Cell(
-            title,
-            name,
-            each,
-            as_learner(arm.learner),
-            sources_of(arm.advice, each),
-            Budget.of(each, steps, episodes, checkpoints),
-            evaluate,
-        )
-        for title, each in problems.items()
-        for name, arm in arms.items()
-    ]
-    count = 1 if any(cell.problem.dynamics.is_live for cell in cells) else worker_count(workers)
-    jobs = [(cell, some) for cell in cells for some in split_seeds(cell.problem, numbers, count)]
-    parts: dict[Cell, list[Runs]] = {cell: [] for cell in cells}
-    with Progress("Studying", sum(cell.budget.total for cell in cells) * len(numbers)) as progress:
-        done = in_threads(lambda job: job[0].run(job[1], progress.advance), jobs, count)
-        for (cell, _), runs in zip(jobs, done, strict=True):
-            parts[cell].append(runs)
-    return Results({cell: Runs.joined(found) for cell, found in parts.items()})
+    """Run every arm once for each seed. The run with seed k is the one that `learn` gives for it.
+
+    Args:
+        problem: A problem, or a dict of them by name.
+        arms: The arms by name. The first is the baseline of comparisons.
+        seeds: How many, counted from `seed`; or the seeds themselves.
+        checkpoints: How many points each curve has after the start, or where they are.
+        evaluate: If false, no policy is kept or scored, and the curves' values are NaN. Tables and
+            plots then show the score earned while learning.
+        out: A folder that keeps the results. Runs that it already holds are not done again.
+        workers: How many cores to use; all by default. With an executor, how many it has.
+        executor: Any `concurrent.futures.Executor`, to run on in place of this machine's cores.
+    """
+    problems = _named(problem if isinstance(problem, Mapping) else _only(problem), Problem, "problem")
+    arms, numbers = _named(arms, Arm, "arms"), seed_list(seeds, seed)
+    budgets = {name: Budget.of(each, steps, episodes, checkpoints) for name, each in problems.items()}
+    marks = max(len(budget.checkpoints) for budget in budgets.values())
+    check_study_size(len(problems) * len(arms), len(numbers), marks)
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError("executor must be a concurrent.futures.Executor; for Dask, client.get_executor()")
+    count = _WORKERS_OF_AN_EXECUTOR if executor and workers is None else worker_count(workers)
+    cells = cells_of(problems, arms, budgets, bool(evaluate))
+
+    parts: dict[Key, list[Runs]] = defaultdict(list)
+    if out is None:
+        _fill(cells, numbers, parts, lambda key, runs: parts[key].append(runs), count, executor)
+    else:
+        from headstart.studies.folder import open_folder
+
+        with open_folder(Path(out), cells) as folder:
+            parts = folder.parts
+            _fill(cells, numbers, parts, folder.keep, count, executor)
+    wanted = np.array(numbers, np.int64)
+    runs = {cell: Runs.gathered(parts.pop(cell.key), wanted) for cell in cells}
+    return Results(runs, None if out is None else Path(out))
 
 
 def seed_list(seeds: int | Sequence[int], first: int = 0) -> Sequence[int]:
@@ -73,3 +90,53 @@ def seed_list(seeds: int | Sequence[int], first: int = 0) -> Sequence[int]:
     if len(set(numbers)) < len(numbers):
         raise InputError("a seed is listed twice; the same run would count as two")
     return numbers
+
+
+def check_study_size(cells: int, seeds: int, checkpoints: int) -> None:
+    """Refuse a study that is too large, before any memory is taken for it."""
+    if cells > MAX_CELLS:
+        raise InputError(f"the study has {cells:,} problems x arms; headstart takes up to {MAX_CELLS:,}")
+    if (rows := cells * seeds * checkpoints) > MAX_ROWS:
+        what = f"{rows:,} rows (problems x arms x seeds x checkpoints)"
+        raise InputError(f"the results would have {what}; headstart takes up to {MAX_ROWS:,}")
+
+
+def _fill(
+    cells: Sequence[Cell],
+    seeds: Sequence[int],
+    parts: Mapping[Key, list[Runs]],
+    keep: Callable[[Key, Runs], object],
+    workers: int,
+    executor: Executor | None,
+) -> None:
+    """Do the runs that `parts` lacks."""
+    key_of: dict[Job[Runs], Key] = {}
+    for cell in cells:
+        done = {seed for part in parts[cell.key] for seed in part.seed.tolist()}
+        if missing := [seed for seed in seeds if seed not in done] if done else seeds:
+            jobs = split_into_jobs(cell.run, cell.problem, cell.budget, missing, workers)
+            key_of |= dict.fromkeys(jobs, cell.key)
+    with Progress("Studying", sum(job.size for job in key_of)) as progress:
+        if executor is None:
+            run_here(list(key_of), lambda job, runs: keep(key_of[job], runs), progress.advance, workers)
+        else:
+            run_on(executor, list(key_of), lambda job, runs: keep(key_of[job], runs), progress.advance)
+
+
+def _only(problem: object) -> dict[str, Problem]:
+    if not isinstance(problem, Problem):
+        hint = "run_study_file runs a file" if str(problem).endswith(".toml") else "load_problem gives one"
+        raise InputError(f"a study needs a Problem, not {problem!r:.80}; {hint}")
+    return {problem.name: problem}
+
+
+def _named(given: object, kind: type, what: str) -> dict[str, Any]:
+    if not (isinstance(given, Mapping) and given):
+        raise InputError(f"{what} must be a dict with at least one {kind.__name__}, not {given!r:.80}")
+    for name, each in given.items():
+        if not isinstance(each, kind):
+            raise InputError(f"{what}[{name!r}] must be of type {kind.__name__}, not {each!r:.80}")
+    named = {str(name): each for name, each in given.items()}
+    if len(named) < len(given):
+        raise InputError(f"two names in {what} are spelt the same")
+    return named

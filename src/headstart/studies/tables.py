@@ -1,0 +1,141 @@
+"""A study's runs, boiled down to tables and a verdict."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headstart.arrays import Floats
+from headstart.report.page import format_cell
+from headstart.studies.cells import Cell
+from headstart.studies.runs import Key, Runs
+from headstart.studies.statistics import (
+    Estimate,
+    holm,
+    interquartile_mean,
+    mean_interval,
+    p_value,
+    probability_of_improvement,
+)
+
+_ROUNDING = 1e-9  # a relative difference below this is the arithmetic's, not the arm's
+_LEVEL = 0.05
+
+
+def score_per_episode(runs: Runs) -> Floats:
+    """Runs x checkpoints after the first: what an episode earned while learning, since the one before."""
+    return np.diff(runs.score) / np.maximum(np.diff(runs.episodes), 1)
+
+
+def curve_of(cell: Cell, runs: Runs) -> tuple[tuple[int, ...], Floats]:
+    """The checkpoints and, for each run, the heights that the study is judged by."""
+    marks = cell.budget.checkpoints
+    if cell.evaluate:
+        return marks, runs.value
+    return (marks[1:], score_per_episode(runs)) if len(marks) > 1 else (marks, runs.score)
+
+
+def areas(found: Mapping[Cell, Runs]) -> dict[Key, Floats]:
+    """The area under each run's curve, divided by its length."""
+    heights = {}
+    for cell, runs in found.items():
+        marks, curve = curve_of(cell, runs)
+        length = marks[-1] - marks[0]
+        heights[cell.key] = np.trapezoid(curve, marks) / length if length else curve[:, -1]
+    return heights
+
+
+def scaled_areas(found: Mapping[Cell, Runs]) -> dict[str, Floats]:
+    """For each arm, runs x problems of areas: 0 is the problem's worst run of any arm, and 1 its best."""
+    by_arm = defaultdict(list)
+    for key, area in areas(found).items():
+        by_arm[key.arm].append(area)
+    table = np.array(list(by_arm.values())).swapaxes(1, 2)
+    worst, span = table.min(axis=(0, 1)), np.ptp(table, axis=(0, 1))
+    span = np.where(span > _ROUNDING * np.abs(worst), span, np.inf)
+    return dict(zip(by_arm, (table - worst) / span, strict=True))
+
+
+def ranking(found: Mapping[Cell, Runs]) -> list[str]:
+    scaled = scaled_areas(found)
+    return sorted(scaled, key=lambda arm: -scaled[arm].mean())
+
+
+def summary(found: Mapping[Cell, Runs]) -> pd.DataFrame:
+    rows, area = [], areas(found)
+    for cell, runs in found.items():
+        rows.append(
+            {**cell.key._asdict(), "seeds": len(runs.seed)}
+            | _columns("final", mean_interval(curve_of(cell, runs)[1][:, -1]))
+            | _columns("area", mean_interval(area[cell.key]))
+            | _columns("area_iqm", interquartile_mean(area[cell.key]))
+            | {"score_per_episode": score_per_episode(runs)[:, -1].mean() if cell.budget.total else np.nan}
+        )
+    return pd.DataFrame(rows)
+
+
+def comparison(found: Mapping[Cell, Runs], baseline: str) -> pd.DataFrame:
+    area = areas(found)
+    table = _differences(area, baseline)
+    keys = map(Key, table["problem"], table["arm"])
+    chances = [probability_of_improvement(area[key], area[Key(key.problem, baseline)]) for key in keys]
+    return table.join(pd.DataFrame(chances, columns=list(_columns("win_chance", Estimate(0, 0, 0)))))
+
+
+def overall(found: Mapping[Cell, Runs]) -> pd.DataFrame:
+    scaled = scaled_areas(found)
+    baseline = next(iter(scaled.values()))
+    return pd.DataFrame(
+        {"arm": arm}
+        | _columns("iqm", interquartile_mean(scores))
+        | _columns("win_chance", probability_of_improvement(scores, baseline))
+        for arm, scores in scaled.items()
+    )
+
+
+def verdict(found: Mapping[Cell, Runs]) -> str:
+    cell, runs = next(iter(found.items()))
+    baseline, seeds = cell.key.arm, f"{len(runs.seed):,} seed{'s' * (len(runs.seed) > 1)}"
+    table = _differences(areas(found), baseline)
+    if table.empty:
+        if len(found) > 1:
+            return f"{baseline} ran on {len(found):,} problems, with {seeds} each and no arm to compare with."
+        final = mean_interval(curve_of(cell, runs)[1][:, -1])
+        return f"Over {seeds}, {baseline} ends at {_in_words(final)}."
+    if len(table) == 1:
+        row = table.iloc[0]
+        finding = f"{row['verdict']} than" if row["p_value"] < _LEVEL else "not clearly better or worse than"
+        gap = _in_words(Estimate(row["difference"], row["difference_low"], row["difference_high"]))
+        return f"Over {seeds}, {row['arm']} is {finding} {baseline}: its curve differs on average by {gap}."
+    better, worse = (int((table["verdict"] == word).sum()) for word in ("better", "worse"))
+    return (
+        f"Over {seeds}, {ranking(found)[0]} has the highest curves on average; of "
+        f"{len(table):,} comparisons with {baseline}, {better:,} came out better, {worse:,} worse and "
+        f"{len(table) - better - worse:,} with no clear difference."
+    )
+
+
+def _differences(area: Mapping[Key, Floats], baseline: str) -> pd.DataFrame:
+    rows = []
+    for key, ours in area.items():
+        if key.arm != baseline:
+            theirs = area[Key(key.problem, baseline)]
+            gaps = np.where(np.isclose(ours, theirs, _ROUNDING, 0), 0.0, ours - theirs)
+            rows.append((*key, baseline, *mean_interval(gaps), p_value(gaps)))
+    names = [*Key._fields, "baseline", *_columns("difference", Estimate(0, 0, 0)), "p_value"]
+    table = pd.DataFrame(rows, columns=names)
+    table["p_value"] = holm(table["p_value"])
+    direction = np.where(table["difference"] > 0, "better", "worse")
+    table.insert(3, "verdict", np.where(table["p_value"] < _LEVEL, direction, "no clear difference"))
+    return table
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, Any]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+
+
+def _in_words(estimate: Estimate) -> str:
+    mean, low, high = map(format_cell, map(float, estimate))
+    return f"{mean} (95% interval {low} to {high})" if np.isfinite(estimate.low) else mean

@@ -1,20 +1,16 @@
 """A study's learning curves on one problem."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from headstart.errors import InputError
-from headstart.exact.solving import solve
 from headstart.report.curves import plot_curves
 from headstart.studies.cells import Cell
+from headstart.studies.references import advice_alone, optimum
 from headstart.studies.runs import Runs
 from headstart.studies.tables import areas, curve_of
-from headstart.training.evaluation import evaluate
-from headstart.training.scoring import scoring_horizon
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,12 +34,9 @@ def plot_arms(found: Mapping[Cell, Runs], ax: "Axes | None" = None) -> "Axes":
 
 
 def _levels(cells: list[Cell]) -> dict[str, float]:
-    problem, levels = cells[0].problem, {}
-    horizon = scoring_horizon(problem)
-    with suppress(InputError):  # no table, or no finite optimum
-        levels["optimum"] = solve(problem, horizon=horizon).value
-    sources = dict.fromkeys(source for cell in cells for source in cell.advice)
-    acting = [source for source in sources if source.action_weights(problem.legal).any()]
-    for source in acting[:_MOST_SOURCES]:
-        levels.setdefault(f"{source.name} alone", evaluate(problem, source, horizon=horizon).value)
+    problem = cells[0].problem
+    levels = {} if (best := optimum(problem)) is None else {"optimum": best}
+    advice = {" + ".join(source.name for source in cell.advice): cell.advice for cell in cells if cell.advice}
+    for name, sources in list(advice.items())[:_MOST_SOURCES]:
+        levels[f"{name} alone"] = advice_alone(problem, sources).mean
     return levels

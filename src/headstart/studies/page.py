@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from headstart.report.drawing import axes
-from headstart.report.page import Section, format_cell, write_report
+from headstart.report.page import Section, write_report
+from headstart.report.text import format_cell
 from headstart.studies.cells import Cell
 from headstart.studies.figures import MOST_CURVES
 from headstart.studies.runs import Runs

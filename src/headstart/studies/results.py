@@ -11,7 +11,7 @@ import pandas as pd
 
 from headstart.errors import InputError, unknown
 from headstart.files.writing import printable
-from headstart.report.page import format_cell
+from headstart.report.text import format_cell
 from headstart.studies import figures, tables
 from headstart.studies.cells import Cell
 from headstart.studies.runs import Runs, curves_of, history_of

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from headstart.arrays import Floats
-from headstart.report.page import format_cell
+from headstart.report.text import format_cell
 from headstart.studies.cells import Cell
 from headstart.studies.runs import Key, Runs
 from headstart.studies.statistics import (
@@ -43,7 +43,7 @@ def areas(found: Mapping[Cell, Runs]) -> dict[Key, Floats]:
     for cell, runs in found.items():
         marks, curve = curve_of(cell, runs)
         length = marks[-1] - marks[0]
-        heights[cell.key] = np.trapezoid(curve, marks) / length if length else curve[:, -1]
+        heights[cell.key] = np.asarray(np.trapezoid(curve, marks)) / length if length else curve[:, -1]
     return heights
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from headstart.errors import InputError, unknown
 from headstart.files.writing import printable
-from headstart.report.text import format_cell
+from headstart.report.text import format_cell, text_table
 from headstart.studies import figures, tables
 from headstart.studies.cells import Cell
 from headstart.studies.runs import Runs, curves_of, history_of
@@ -88,9 +88,8 @@ class Results:
         write_study_page(Path(path), self, tried, python_call(self._runs) if command is None else command)
 
     def __str__(self) -> str:
-        table = self.summary()[[*self._trimmed(self._summary[["problem"]]), "arm", "final", "area"]]
-        table = table.map(lambda cell: printable(format_cell(cell)))
-        return f"{printable(self.verdict)}\n\n{table.to_string(index=False, max_rows=40)}"
+        table = self.summary().filter(["problem", "arm", "final", "area", "area_low", "area_high"])
+        return f"{printable(self.verdict)}\n\n{text_table(table)}"
 
     def __repr__(self) -> str:
         seeds = len(next(iter(self._runs.values())).seed)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from headstart.errors import InputError, unknown
 from headstart.guidance.contracts import Learner
@@ -72,6 +72,12 @@ class LearnerTable(_Table):
     advice: Annotated[list[str], Field(min_length=1)] | None = None
     grid: dict[str, Any] = {}
 
+    @field_validator("grid")
+    @classmethod
+    def _check_grid(cls, grid: dict[str, Any]) -> dict[str, Any]:
+        list(_axes(grid))
+        return grid
+
     def count_settings(self) -> int:
         return math.prod(len(values) for _, values in _axes(self.grid))
 
@@ -86,7 +92,16 @@ class LearnerTable(_Table):
             for path, value in zip(axes, point, strict=True):
                 _place(data, path, copy.deepcopy(value))
             label = ", ".join(f"{path[-1]}={_spelt(value)}" for path, value in zip(axes, point, strict=True))
-            yield label, rebuild_learner(data, f"learners.{name}")
+            yield label, self._learner(data, name)
+
+    def _learner(self, data: dict[str, Any], name: str) -> Learner:
+        try:
+            return rebuild_learner(data, f"learners.{name}")
+        except InputError as error:
+            for key, value in (self.model_extra or {}).items():
+                if isinstance(value, list) and f"{key} must" in str(error):
+                    raise InputError(f"{error}; to try each of several, write grid.{key} = [...]") from None
+            raise
 
 
 class StudyFile(_Table):
@@ -152,7 +167,7 @@ def _axes(grid: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[tuple
         elif isinstance(values, list) and values:
             yield here, values
         else:
-            raise InputError(f"grid.{'.'.join(here)} must be a list of the values to try, not {values!r:.80}")
+            raise InputError(f"{'.'.join(here)} must be a list of the values to try, not {values!r:.80}")
 
 
 def _place(data: dict[str, Any], path: tuple[str, ...], value: Any) -> None:

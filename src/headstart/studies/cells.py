@@ -57,7 +57,8 @@ class Cell:
             values = score(problem, history, seeds, lambda: advance(0))
         else:
             values = np.full(history.steps.shape, np.nan)
-        return Runs(np.array(seeds, np.int64), history.steps, history.episodes, history.score, values)
+        counts = history.steps.copy(), history.episodes.copy(), history.score.copy()  # views hold far more
+        return Runs(np.array(seeds, np.int64), *counts, values)
 
 
 def cells_of(

@@ -56,7 +56,9 @@ def test_only_what_is_new_is_run_and_nothing_is_dropped(tmp_path, done):
     lake_study(tmp_path, arms={"plain": ARMS["plain"]}, seeds=[4, 1])
     done.clear()
     assert lake_study(tmp_path).history.equals(expected)
-    assert sorted(done) == [("advised", seed) for seed in range(6)] + [("plain", seed) for seed in (0, 2, 3, 5)]
+    assert sorted(done) == [("advised", seed) for seed in range(6)] + [
+        ("plain", seed) for seed in (0, 2, 3, 5)
+    ]
     done.clear()
     fewer = lake_study(tmp_path, arms={"advised": ARMS["advised"]}, seeds=[3, 0])
     assert (done, fewer.curves["seed"].unique().tolist()) == ([], [3, 0])
@@ -109,7 +111,8 @@ def problem_from(source):
 
 
 @pytest.mark.parametrize(
-    "edit", [("l\": 1", "l\": 2"), ("d * B", "d + B"), ("0.5", "0.6"), ("=3", "=4"), ("south", "east"), ("25", "3")]
+    "edit",
+    [('l": 1', 'l": 2'), ("d * B", "d + B"), ("0.5", "0.6"), ("=3", "=4"), ("south", "east"), ("25", "3")],
 )
 def test_an_edit_to_an_environment_changes_its_digest(edit):
     assert problem_digest(problem_from(SOURCE)) == problem_digest(problem_from(f"# moved\n{SOURCE}"))

@@ -146,7 +146,11 @@ def test_dask_survives_the_loss_of_a_worker(tmp_path, pids, serial, monkeypatch)
     from distributed import LocalCluster
 
     monkeypatch.setenv("CORRIDOR_CROWD", "3")  # slow until the test says otherwise
-    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
     with LocalCluster(n_workers=0, processes=True, **local) as cluster:
         worker = ["-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--host", "127.0.0.1"]
         worker += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -64,7 +64,9 @@ def test_several_problems_may_each_have_their_own_advice():
 
 def test_without_evaluation_the_same_score_is_earned():
     scored, unscored = (hs.study(LAKE, ARMS, episodes=400, seeds=5, evaluate=each) for each in (True, False))
-    pd.testing.assert_frame_equal(scored.history.drop(columns="value"), unscored.history.drop(columns="value"))
+    pd.testing.assert_frame_equal(
+        scored.history.drop(columns="value"), unscored.history.drop(columns="value")
+    )
     assert unscored.curves["value"].isna().all()
     last_round = np.diff(scored.runs("advised").score)[:, -1] / 20
     assert unscored.summary()["final"][1] == pytest.approx(last_round.mean())

@@ -68,7 +68,12 @@ def test_problems_have_settings_and_advice_of_their_own(write):
     path = write(text)
     assert run_study_file(path).arms == ["q-learning", "q-learning + down"]
     cells = json.loads((path.parent / "here" / "manifest.json").read_text())["cells"]
-    assert [(cell["discount"], len(cell["advice"])) for cell in cells] == [(0.5, 0), (0.5, 0), (0.99, 0), (0.99, 1)]
+    assert [(cell["discount"], len(cell["advice"])) for cell in cells] == [
+        (0.5, 0),
+        (0.5, 0),
+        (0.99, 0),
+        (0.99, 1),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -113,15 +118,25 @@ WORDS = st.sampled_from(
     "sarsa default QPrior shaping decay ensemble model-based none".split()
 )
 VALUES = st.recursive(
-    WORDS.map(repr) | st.floats().map(repr) | st.integers().map(str) | st.sampled_from(["true", "2020-01-01"]),
+    WORDS.map(repr)
+    | st.floats().map(repr)
+    | st.integers().map(str)
+    | st.sampled_from(["true", "2020-01-01"]),
     lambda inner: (
         st.lists(inner, max_size=3).map(lambda each: f"[{', '.join(each)}]")
-        | st.dictionaries(WORDS, inner, max_size=3).map(lambda each: f"{{{', '.join(map('='.join, each.items()))}}}")
+        | st.dictionaries(WORDS, inner, max_size=3).map(
+            lambda each: f"{{{', '.join(map('='.join, each.items()))}}}"
+        )
     ),
     max_leaves=6,
 )
 HEADS = st.sampled_from(["learners", "learners.sarsa", "learners.sarsa.grid", "learners.default", "advice"])
-LINES = st.builds(lambda head, keys, value: f"{'.'.join([head, *keys])} = {value}", HEADS, st.lists(WORDS, max_size=2), VALUES)
+LINES = st.builds(
+    lambda head, keys, value: f"{'.'.join([head, *keys])} = {value}",
+    HEADS,
+    st.lists(WORDS, max_size=2),
+    VALUES,
+)
 
 
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])

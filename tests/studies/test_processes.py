@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from studies import corridor
 from studies.corridor import Corridor
 
 import headstart as hs
+from headstart.studies.journal import Journal
 from headstart.training.executors import dask_executor
 
 ARMS = {"a": hs.Arm(hs.QLearning())}
@@ -84,12 +86,16 @@ def test_a_plain_script_is_interrupted_and_goes_on(tmp_path, pids, serial, inter
     monkeypatch.setenv("CORRIDOR_CROWD", "3")
     log = tmp_path / "out" / "unfinished.sqlite-wal"
     with started(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as script:
-        wait_until(lambda: len(pids()) == 2 and log.exists() and log.stat().st_size > 15_000)
+        wait_until(
+            lambda: script.poll() or (len(pids()) == 2 and log.exists() and log.stat().st_size > 15_000)
+        )
         children = psutil.Process(script.pid).children(recursive=True)
         script.send_signal(interruption)
         assert script.wait(60) == -interruption
     wait_until(lambda: all(is_gone(child.pid) for child in children))
-    assert not (tmp_path / "out" / "curves.parquet").exists()
+    shutil.copytree(tmp_path / "out", tmp_path / "copy")  # reading would tidy the original
+    with closing(Journal(tmp_path / "copy" / "unfinished.sqlite")) as journal:
+        assert 0 < len(list(journal.read())) < SETTINGS["seeds"]
 
     monkeypatch.delenv("CORRIDOR_PIDS")
     with started(*command) as script:

@@ -114,8 +114,29 @@ def test_faults_are_named_with_their_place(write, tmp_path, text, message):
 
 
 WORDS = st.sampled_from(
-    "kind grid advice guidance strength step_size epsilon initial_q start factor every source discount "
-    "sarsa default QPrior shaping decay ensemble model-based none".split()
+    [
+        "kind",
+        "grid",
+        "advice",
+        "guidance",
+        "strength",
+        "step_size",
+        "epsilon",
+        "initial_q",
+        "start",
+        "factor",
+        "every",
+        "source",
+        "discount",
+        "sarsa",
+        "default",
+        "QPrior",
+        "shaping",
+        "decay",
+        "ensemble",
+        "model-based",
+        "none",
+    ]
 )
 VALUES = st.recursive(
     WORDS.map(repr)

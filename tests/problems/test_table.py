@@ -8,7 +8,7 @@ from tables import problem_of
 import headstart as hs
 from headstart.engine.compiling import kernel
 from headstart.engine.luck import fork
-from headstart.problems.sampling import EvenSampler, RaggedSampler, Sampler, sampler
+from headstart.problems.sampling import CertainSampler, FairSampler, PaddedSampler, RaggedSampler, sampler
 
 FOREST = (
     np.array([[[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0], [1, 0, 0], [1, 0, 0]]]),
@@ -31,11 +31,10 @@ def count_draws(built, row, counts):
 
 @given(st.lists(st.lists(st.floats(1e-6, 1), min_size=2, max_size=9), min_size=1, max_size=4))
 def test_alias_slots_add_up_to_the_probabilities(rows):
-    built = sampler_of(rows)
+    built = sampler_of([*rows, [1, 1000]])
     for row, weights in enumerate(rows):
-        slots, kept = built.slots[:, row], built.slots["keep"][:, row] / 2**32
-        found = np.bincount(slots["next_state"], kept)
-        found += np.bincount(slots["next_state"][built.alias[:, row]], 1 - kept, len(weights))
+        slots, kept = built.slots[:, row], built.slots["keep"][:, row, 0] / 2**32
+        found = np.bincount(slots["next_state"].ravel(), np.column_stack([kept, 1 - kept]).ravel())
         assert found / len(slots) == pytest.approx(np.array(weights) / sum(weights), abs=1e-8)
         assert (slots["keep"] % 2 == slots["next_state"] % 2).all()
         assert (slots["reward"] == -1.0 * slots["next_state"]).all()
@@ -44,8 +43,9 @@ def test_alias_slots_add_up_to_the_probabilities(rows):
 @pytest.mark.parametrize(
     ("others", "weights", "kind"),
     [
-        ([[1]], [1], Sampler),
-        ([[1] * 5], [1, 6, 3], EvenSampler),
+        ([[1]], [1], CertainSampler),
+        ([[1]], [1, 1, 1], FairSampler),
+        ([[1] * 5], [1, 6, 3], PaddedSampler),
         ([[1]] * 1000 + [[1] * 1000], [1, 6, 3], RaggedSampler),
     ],
 )

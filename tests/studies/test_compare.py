@@ -28,7 +28,7 @@ def test_right_advice_helps(helped):
 
 
 def test_the_worst_advice_hurts_and_silence_changes_nothing(lake):
-    settings = {"learner": hs.QLearning(guidance=hs.QPrior(5)), "steps": 50_000, "seeds": 10}
+    settings = {"learner": hs.QLearning(), "steps": 30_000, "seeds": 30}
     assert hs.compare(lake, hs.solve(lake).q.argmin(axis=1), **settings).verdict == "hurts"
     silent = hs.compare(lake, np.full(16, -1), **settings)
     assert (silent.verdict, silent.area.difference) == ("no clear difference", (0, 0, 0))

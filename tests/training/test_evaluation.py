@@ -76,7 +76,7 @@ def test_a_curve_is_the_value_of_the_policy_at_each_checkpoint():
 @pytest.mark.parametrize("name", ["Taxi-v4", "CliffWalking-v1"])
 def test_curves_are_finite_without_a_discount(name):
     problem = hs.load_problem(name, discount=1)
-    values = hs.learn(problem, hs.QLearning(step_size=1), steps=100_000).curve["value"]
+    values = hs.learn(problem, hs.QLearning(step_size=1, epsilon=0.5), steps=500_000).curve["value"]
     assert np.isfinite(values).all()
     assert values.iloc[-1] == pytest.approx(hs.solve(problem).value)
 

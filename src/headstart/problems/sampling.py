@@ -1,56 +1,65 @@
 """Steps a table in constant time, by Walker's alias method.
 
-Each distribution is a row of equally likely slots. A slot keeps its own outcome with some chance,
-and otherwise gives that of one other slot, its alias.
+Each distribution is a row of equally likely slots. A slot has two sides: its own outcome, which it
+keeps with some chance, and another's. A table gets the simplest sampler that fits it.
 """
 
 import numpy as np
 
 from headstart.arrays import Flags, Floats, Indices, Ints, Record, Records
-from headstart.engine.compiling import Part, index, kernel
+from headstart.engine.compiling import Part, index, inline, kernel
 from headstart.engine.luck import Luck, below, upper_half
 from headstart.engine.roles import World
 
-# `keep` is the chance that a slot keeps its outcome, out of 2³² - 1. Its lowest bit says `done`,
-# which keeps a slot to 16 bytes and moves that chance by less than one in 10⁹.
-_SLOT = np.dtype([("reward", np.float64), ("next_state", np.uint32), ("keep", np.uint32)], align=True)
+# `keep` is the chance that a slot keeps this outcome, out of 2³² - 1. Its lowest bit says `done`,
+# which holds an outcome to 16 bytes and moves that chance by less than one in 10⁹.
+_OUTCOME = np.dtype([("reward", np.float64), ("next_state", np.uint32), ("keep", np.uint32)], align=True)
 _ALWAYS = 2**32 - 2
 _SMALL_TABLE = 2**18  # slots; below this, padding costs nothing that matters
 
 
 class Sampler(Part):
-    """Rows that have one outcome each, so that there is nothing to draw."""
-
     slots: Records
 
     def draw(self, row: int, luck: Luck) -> Record:
-        return self.slots[np.uint64(row)]
+        raise NotImplementedError
 
 
-class EvenSampler(Sampler):
-    """Rows of one width, stored by column: the column can be drawn before the row is known."""
-
-    alias: Indices
+class CertainSampler(Sampler):
+    """Rows that have one outcome each."""
 
     def draw(self, row: int, luck: Luck) -> Record:
-        column, row = below(luck, len(self.slots)), index(row)
-        if upper_half(luck) > self.slots[column, row].keep:
-            column = self.alias[column, row]
-        return self.slots[column, row]
+        return self.slots[index(row)]
+
+
+class FairSampler(Sampler):
+    """Rows of equally likely outcomes, stored by column: that can be drawn before the row is known."""
+
+    def draw(self, row: int, luck: Luck) -> Record:
+        return self.slots[below(luck, len(self.slots)), index(row)]
+
+
+class PaddedSampler(Sampler):
+    """Rows padded to one width, and stored by column."""
+
+    def draw(self, row: int, luck: Luck) -> Record:
+        return _side(self.slots[below(luck, len(self.slots)), index(row)], luck)
 
 
 class RaggedSampler(Sampler):
     """Rows too different in width to pad, stored end to end."""
 
-    alias: Indices
     offsets: Ints
 
     def draw(self, row: int, luck: Luck) -> Record:
         first = self.offsets[row]
-        slot = first + below(luck, self.offsets[row + 1] - first)
-        if upper_half(luck) > self.slots[slot].keep:
-            slot = first + self.alias[slot]
-        return self.slots[slot]
+        return _side(self.slots[first + below(luck, self.offsets[row + 1] - first)], luck)
+
+
+@inline
+def _side(slot: Records, luck: Luck) -> Record:
+    # An index rather than a branch, which the processor could not predict.
+    return slot[index(upper_half(luck) > slot[0].keep)]
 
 
 class TableWorld(World):
@@ -68,56 +77,71 @@ class TableWorld(World):
 
 def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Floats, done: Flags) -> Sampler:
     """A sampler for rows of outcomes, padded to one width unless that would waste much memory."""
+    outcomes = np.empty(len(reward), _OUTCOME)
+    outcomes["reward"], outcomes["next_state"] = reward, next_state
+    outcomes["keep"] = np.uint32(_ALWAYS) + done
     rows, widest = len(offsets) - 1, int(np.diff(offsets).max())
-    padded = rows * widest <= max(2 * len(probability), _SMALL_TABLE)
-    starts = np.arange(rows + 1) * widest if padded else offsets
-    slots, alias = np.zeros(starts[-1], _SLOT), np.zeros(starts[-1], np.uint32)
-    built = RaggedSampler(slots, alias, starts)
-    _fill(built, offsets, probability, next_state, reward, done, np.empty(widest))
-    if not padded:
-        return built
+    if rows * widest > max(2 * len(outcomes), _SMALL_TABLE):
+        return RaggedSampler(_slots(outcomes, probability, offsets, offsets), offsets)
+    slots = _slots(outcomes, probability, offsets, np.arange(rows + 1) * widest).reshape(rows, widest, 2)
     if widest == 1:
-        return Sampler(slots)
-    return EvenSampler(slots.reshape(rows, widest).T.copy(), alias.reshape(rows, widest).T.copy())
+        return CertainSampler(slots[:, 0, 0].copy())
+    if (slots["keep"][np.diff(offsets) > 0] >= _ALWAYS).all():
+        return FairSampler(slots[:, :, 0].T.copy())
+    return PaddedSampler(slots.swapaxes(0, 1).copy())
+
+
+def start_sampler(start: Floats) -> Sampler:
+    """A sampler whose one row leads to the start states. It is always of one kind, to compile less."""
+    states = np.flatnonzero(start)
+    outcomes = np.zeros(len(states), _OUTCOME)
+    outcomes["next_state"], outcomes["keep"] = states, _ALWAYS
+    offsets = np.array([0, len(states)])
+    return PaddedSampler(_slots(outcomes, start[states], offsets, offsets).reshape(-1, 1, 2))
+
+
+def _slots(outcomes: Records, probability: Floats, offsets: Ints, slot_offsets: Ints) -> Records:
+    slots = np.zeros((slot_offsets[-1], 2), _OUTCOME)
+    _fill(slots, slot_offsets, outcomes, probability, offsets, np.empty(np.diff(slot_offsets).max()))
+    return slots
 
 
 @kernel
 def _fill(
-    built: RaggedSampler,
-    offsets: Ints,
+    all_slots: Records,
+    slot_offsets: Ints,
+    outcomes: Records,
     probability: Floats,
-    next_state: Indices,
-    reward: Floats,
-    done: Flags,
-    scratch: Floats,
+    offsets: Ints,
+    share: Floats,
 ) -> None:
     for row in range(len(offsets) - 1):
         first, count = offsets[row], offsets[row + 1] - offsets[row]
         if count == 0:
             continue
-        begin, end = built.offsets[row], built.offsets[row + 1]
-        slots, alias, share = built.slots[begin:end], built.alias[begin:end], scratch[: end - begin]
+        slots = all_slots[slot_offsets[row] : slot_offsets[row + 1]]
         for slot in range(len(slots)):
             outcome = first + slot % count  # padding repeats the outcomes, which split their chance
             copies = (len(slots) - 1 - slot % count) // count + 1
-            slots[slot].reward, slots[slot].next_state = reward[outcome], next_state[outcome]
-            slots[slot].keep, share[slot] = (
-                _ALWAYS + done[outcome],
-                probability[outcome] * len(slots) / copies,
-            )
+            slots[slot, 0] = slots[slot, 1] = outcomes[outcome]
+            share[slot] = probability[outcome] * len(slots) / copies
+        _top_up(slots, share)
 
-        # Each slot that is short of a full share is topped up by the next one that has too much.
-        donor = 0
-        for slot in range(len(slots)):
-            short = slot
-            while share[short] < 1 - 1e-12:
-                while donor < len(slots) and share[donor] < 1:
-                    donor += 1
-                if donor == len(slots):
-                    break
-                slots[short].keep -= 2 * int((1 - share[short]) * (_ALWAYS // 2))
-                alias[short] = donor
-                share[donor] -= 1 - share[short]
-                if donor > slot:
-                    break
-                short = donor  # it has been passed already, and may now be short itself
+
+@inline
+def _top_up(slots: Records, share: Floats) -> None:
+    """Fill each slot that is short of a whole share from the next one that has more."""
+    donor = 0
+    for slot in range(len(slots)):
+        short = slot
+        while share[short] < 1 - 1e-12:
+            while donor < len(slots) and share[donor] < 1:
+                donor += 1
+            if donor == len(slots):
+                return
+            slots[short, 0].keep -= 2 * int((1 - share[short]) * (_ALWAYS // 2))
+            slots[short, 1] = slots[donor, 0]
+            share[donor] -= 1 - share[short]
+            if donor > slot:
+                break
+            short = donor  # it has been passed already, and may now be short itself

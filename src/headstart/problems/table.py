@@ -18,7 +18,7 @@ from headstart.checks import MAX_REWARD, check_size
 from headstart.engine.roles import World
 from headstart.errors import InputError
 from headstart.problems.dynamics import Dynamics
-from headstart.problems.sampling import TableWorld, sampler
+from headstart.problems.sampling import TableWorld, sampler, start_sampler
 
 # Probabilities may miss 1 by this much, as 0.33 three times does; they are then scaled to sum to 1.
 SUM_TOLERANCE = 0.0101
@@ -111,15 +111,8 @@ class Table(Dynamics):
 
     @cached_property
     def _world(self) -> TableWorld:
-        starts = np.flatnonzero(self.start)
-        nothing = np.zeros(len(starts))
-        return TableWorld(
-            moves=sampler(self.offsets, self.probability, self.next_state, self.reward, self.done),
-            starts=sampler(
-                np.array([0, len(starts)]), self.start[starts], starts.astype(np.uint32), nothing, nothing > 0
-            ),
-            actions=self.n_actions,
-        )
+        moves = sampler(self.offsets, self.probability, self.next_state, self.reward, self.done)
+        return TableWorld(moves, start_sampler(self.start), self.n_actions)
 
 
 def _checked_start(start: ArrayLike, has_action: Flags) -> Floats:

@@ -35,9 +35,11 @@ from .studies.cells import Arm as Arm
 from .studies.compare import compare as compare
 from .studies.comparison import Comparison as Comparison
 from .studies.results import Results as Results
+from .studies.running_files import run_study_file as run_study_file
 from .studies.study import study as study
 from .studies.sweep import sweep as sweep
 from .studies.sweep_results import Sweep as Sweep
+from .studies.tuning import tune as tune
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.learning import Run as Run

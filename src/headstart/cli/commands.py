@@ -1,6 +1,8 @@
 """One function for each subcommand."""
 
 import importlib
+import sys
+from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -160,6 +162,37 @@ def improve(
     if changes:
         summary += f"\n\n{text_table(better.changes, _ROWS_SHOWN)}"
     show(summary, {"steps": better.steps, "changes": changes}, folder, as_data=json)
+
+
+@app.command()
+def study(
+    file: Annotated[Path, Argument(help="The study, as TOML. Options replace what it says.")],
+    steps: opt.Steps = None,
+    episodes: opt.Episodes = None,
+    seeds: opt.Seeds = None,
+    seed: Annotated[int | None, Option(help="The seed of the first run.")] = None,
+    discount: opt.Discount = None,
+    workers: opt.Workers = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Run problems x learners x advice x settings x seeds. The same command goes on after a stop."""
+    with redirect_stdout(sys.stderr):
+        results = hs.run_study_file(
+            file,
+            out=out,
+            steps=steps,
+            episodes=episodes,
+            seeds=seeds,
+            seed=seed,
+            discount=discount,
+            workers=workers,
+            scheduler=scheduler,
+        )
+    tables = {"summary": results.summary(), "comparison": results.comparison()}
+    data = {name: table.to_dict("records") for name, table in tables.items()}
+    show(str(results), {"verdict": results.verdict, **data}, results.folder, as_data=json)
 
 
 @app.command()

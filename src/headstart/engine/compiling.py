@@ -94,6 +94,7 @@ class Part(metaclass=_PartType):
 
     Fields are declared as in a dataclass, and hold numbers, arrays or other parts. They are fixed,
     so whatever changes lives in an array. Each mix of part classes compiles to its own flat loop.
+    A part needs at least one field, and its methods cannot return arrays.
     """
 
     if TYPE_CHECKING:

@@ -4,6 +4,8 @@ import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from headstart.files.writing import printable
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -34,7 +36,7 @@ def axes(ax: "Axes | None" = None, size: tuple[float, float] = (7.5, 4.2)) -> "A
 
 def plain_text(label: object) -> str:
     """A user's label as Matplotlib will show it: shortened, and never read as mathematics."""
-    text = " ".join(str(label).split())
+    text = printable(" ".join(str(label).split()))
     text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
     return text.replace("$", r"\$")
 

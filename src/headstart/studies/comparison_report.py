@@ -9,6 +9,7 @@ import pandas as pd
 from headstart.files.writing import printable, write_csv
 from headstart.report.drawing import save_picture
 from headstart.report.page import Section, write_report
+from headstart.report.policies import plot_policy
 from headstart.report.text import as_json, format_cell, text_table
 from headstart.studies.statistics import Estimate
 from headstart.training.scoring import scoring_horizon
@@ -41,9 +42,12 @@ def save(comparison: "Comparison", folder: Path, command: str) -> None:
     findings = {"format_version": _FORMAT_VERSION, **comparison.to_dict()}
     (folder / "comparison.json").write_text(as_json(findings), encoding="utf-8")
     save_picture(comparison.plot(), folder / "curves.png")
+    run = comparison.run
+    save_picture(plot_policy(run.problem, run.policy, run.q, comparison.advice), folder / "policy.png")
     sections = [
         Section("Learning curves", f"{_setting(comparison)} Bands are 95% intervals.", folder / "curves.png"),
         Section("The comparison", _context(comparison), table=_table(comparison)),
+        Section("The best guided policy", figure=folder / "policy.png"),
     ]
     title = f"Does the advice help on {comparison.problem.name}?"
     write_report(

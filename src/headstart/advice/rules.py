@@ -31,6 +31,8 @@ class RuleSheet:
         self.sheet, self.problem = sheet, problem
         self.features = feature_columns(sheet, problem.states)
         self.action_headings = action_columns(sheet, problem.actions)
+        if not self.action_headings and self._column("avoid"):  # then that column names the actions
+            self.action_headings = [sheet.required("avoid")]
         if not self.features:
             names = ", ".join(dict.fromkeys(["state", *map(str, problem.states.features.columns)]))
             raise InputError(f"{sheet.lacks('state')}. Rules for {problem.name} can have the columns {names}")
@@ -40,7 +42,7 @@ class RuleSheet:
         """Whether most rows repeat an earlier row's state, which no list of rules would."""
         repeats = self.conditions.leader != np.arange(len(self.sheet))
         plain = self.conditions.are_labels and len(self.sheet.headings) == len(self.features) + 1
-        if not (plain and self.action_headings and repeats.mean() > 0.5):
+        if not (plain and action_columns(self.sheet, self.problem.actions) and repeats.mean() > 0.5):
             return False
         return UNKNOWN not in self.problem.actions.find(self.sheet.distinct(self.action_headings[0])[1])
 
@@ -99,7 +101,7 @@ class RuleSheet:
         return verdicts.assign(avoid=avoid)
 
     def _avoiding_rows(self) -> Flags:
-        avoid = self.sheet.flags(self._column("avoid"))
+        avoid = self.sheet.flags(self._column("avoid")) | (self.sheet.column("avoid") in self.action_headings)
         if heading := self._column("advice"):
             codes, words = self.sheet.each(heading, _read_avoid)
             avoid = avoid | np.array(words)[codes]

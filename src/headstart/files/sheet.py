@@ -209,10 +209,10 @@ def _from_file(path: Path, expected: list[str]) -> Sheet:
             return _from_frame(str(path), frame, range(1, len(frame) + 1))
         file = Delimited.inspect(path, {*usual, *map(spelling, expected)})
         cells = _filled(str(path), file.cells(), [_tidy_text(heading) for heading in file.header])
-    except UnicodeError:
-        raise InputError(f'{path} is not in UTF-8 or UTF-16; save it as "CSV UTF-8"') from None
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
+    except (OSError, UnicodeError, pa.ArrowException) as error:
+        is_encoding = isinstance(error, UnicodeError) or "invalid UTF8" in str(error)
+        hint = '. Its encoding is unclear; save it as "CSV UTF-8"' if is_encoding else ""
+        raise InputError(f"cannot read {path}: {printable(error)}{hint}") from None
     mark = decimal_mark(cells.head(2000).to_numpy().ravel(), file.separator)
     return Sheet(
         str(path), cells, lambda rows: [f"line {line}" for line in file.lines(rows)], is_text=True, mark=mark

@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import headstart as hs
+from headstart.problems.table_files import problem_from_sheet
+
+HEADER = "state,action,next_state,probability,reward"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(*rows, header=HEADER, **options):
+        (tmp_path / "table.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
+        return problem_from_sheet(tmp_path / "table.csv", **options)
+
+    return load
+
+
+def test_a_shuffled_copy_of_a_table_is_the_same_problem():
+    lake = hs.load_problem("FrozenLake-v1")
+    table = lake.table
+    state, action = np.divmod(table.pair, 4)
+    frame = pd.DataFrame({"idstatefrom": state, "idaction": action, "idstateto": table.next_state})
+    frame = frame.assign(probability=table.probability, reward=table.reward, done=table.done)
+    copy = problem_from_sheet(frame.sample(frac=1, random_state=0))
+    assert list(copy.states) == list(range(16))
+    assert hs.solve(copy).value == pytest.approx(0.542026, abs=1e-6)
+
+
+def test_probabilities_may_be_rounded_but_not_wrong(load):
+    load("a,go,a,0.333,1", "a,go,b,0.333,1", "a,go,c,0.333,1", "b,go,a,1.0000000000000002,0")
+    with pytest.raises(hs.InputError, match=r"table.csv, line 3 \(state 'b', action 'go'\).* sum to 1.075"):
+        load("a,go,b,1,0", "b,go,a,0.5,0", "b,go,b,0.575,0")
+
+
+def test_a_missing_pair_is_never_chosen(load):
+    problem = load("a,go,b,1,-1", "a,stop,end,1,-5", "b,stop,end,1,-2")
+    solution = hs.solve(problem)
+    assert solution.value == pytest.approx(-1 - 0.99 * 2)
+    assert solution.to_frame()["action"].tolist() == ["go", "stop"]
+
+
+def test_odd_labels_stay_those_labels(load):
+    problem = load("NA,007,null,1,0", "null,7,007,1,0", "007,7,1e3,1,0", "1e3,7,NA,1,1")
+    assert (list(problem.states), list(problem.actions)) == (["NA", "null", "007", "1e3"], ["007", "7"])
+
+
+@pytest.mark.parametrize("following", ["next_size,next_weather", "Size',Weather'", "size next,weather next"])
+def test_a_state_in_several_columns(load, following):
+    rows = "1,sun,grow,2,rain,0", "2,rain,grow,2,sun,0", "2,sun,cut,1,sun,9"
+    problem = load(*rows, header=f"size,weather,action,{following},reward", start=(2, "sun"))
+    assert list(problem.states) == [(1, "sun"), (2, "rain"), (2, "sun")]
+    assert hs.solve(problem).value == pytest.approx(9 / (1 - 0.99**3))
+    assert list(hs.solve(problem).to_frame())[:3] == ["size", "weather", "action"]
+
+
+def test_unusual_headings_and_costs(load):
+    columns = {"state": "now", "action": "do", "next_state": "then"}
+    assert hs.solve(load("a,go,b,3", header="now,do,then,cost", columns=columns)).value == -3
+
+
+def test_ways_to_state_the_start(load):
+    def start(*marks, **options):
+        rows = [f"{state},go,z,1,0,{mark}" for state, mark in zip("abc", marks, strict=True)]
+        return load(*rows, header=f"{HEADER},start", **options).table.start[:3].tolist()
+
+    assert load("b,go,a,1,0", "a,go,b,1,1").table.start.tolist() == [1, 0]
+    assert start("", "yes", "x") == [0, 0.5, 0.5]
+    assert start("0.25", "", "75%") == [0.25, 0, 0.75]
+    assert start("1", "", "", start="c") == [0, 0, 1]
+    assert start("1", "", "", start={"a": 0.5, "b": 0.5}) == [0.5, 0.5, 0]
+    with pytest.raises(hs.InputError, match=r"sums to 0\.7"):
+        start("0.5", "0.2", "")
+    with pytest.raises(hs.InputError, match="start: unknown state 'bb'; the nearest is 'b'"):
+        start("1", "", "", start="bb")
+
+
+def test_a_row_that_is_done_needs_no_next_state(load):
+    problem = load("0,go,1.0,1,1,no", "1,go,,1,2,yes", header=f"{HEADER},done")
+    assert (list(problem.states), hs.solve(problem).value) == ([0, 1], pytest.approx(1 + 0.99 * 2))
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "message"),
+    [
+        (HEADER, ["low,go,Low,1,1"], "line 2: the next state 'Low' has no rows, but 'low' has"),
+        (f"{HEADER},done", ["low,go,lwo,1,1,0", "low,stop,end,1,0,1"], "line 2: unknown state 'lwo'"),
+        (HEADER, ["a,go,,1,1"], "line 2: the next state is blank"),
+        (HEADER, ["a,go,a,1,1", ",go,a,1,1"], "line 3: the state is blank"),
+        (HEADER, ["a,go,a,1,NaN"], "line 2: the reward is blank or NaN"),
+        (HEADER, ["a,go,a,1.5,0", "a,go,b,-0.5,0"], "line 2.*probability is 1.5"),
+        (f"{HEADER},done", ["a,go,b,1,1,maybe"], "line 2, column 'done': 'maybe' is neither"),
+        ("state,action,next_state,reward", ["a,go,a,1", "a,go,b,1"], "no column for the probability"),
+        ("state,action,next_state,probability", ["a,go,a,1"], "no column for the reward"),
+    ],
+)
+def test_faults_are_named(load, header, rows, message):
+    with pytest.raises(hs.InputError, match=message):
+        load(*rows, header=header)
+
+
+def test_a_long_chain_stays_sparse():
+    state = np.arange(100_000)
+    frame = pd.DataFrame({"state": state, "action": "go", "next_state": state + 1, "reward": 1})
+    assert len(problem_from_sheet(frame).table.probability) == 100_000

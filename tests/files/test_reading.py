@@ -72,7 +72,7 @@ def test_gzip_parquet_and_frames_agree(read):
 
 @pytest.mark.parametrize(
     ("words", "encoding"),
-    [(["정상", "고장"], "cp949"), (["низкий", "высокий"], "cp1251"), (["待つ", "高い"], "cp932")],
+    [(["정상", "고장"], "cp949"), (["низкий", "высокий"], "cp1251"), (["ていし", "うんてん"], "cp932")],
 )
 def test_spreadsheets_code_pages(read, words, encoding):
     text = "state;action\r\n" + "".join(f"{state};{action}\r\n" for state in words for action in words)
@@ -137,7 +137,7 @@ def test_unreadable_files_are_refused(read, tmp_path):
         (lambda: read(gzip.compress(PLAIN.encode())[:-12], "cut.csv.gz"), "cannot read"),
         (lambda: read(PLAIN, "text.parquet"), "cannot read"),
         (lambda: read(b"state,action\n" + b"a,b\n" * 400_000 + b"\xe9,b\n"), "UTF-8"),
-        (lambda: read("state;action\n低;高\n".encode("gbk")), "encoding is unclear"),
+        (lambda: read("state;action\n낮음;높음\n낮음;낮음\n".encode("cp949")), "encoding is unclear"),
     ]:
         with pytest.raises(InputError, match=message):
             attempt()

@@ -1,6 +1,5 @@
 """Reads a rectangle of characters, such as a map or arrows drawn on one, from a file or a string."""
 
-import json
 import re
 import textwrap
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from headstart.arrays import Flags
 from headstart.checks import MAX_STATES
 from headstart.errors import InputError
+from headstart.files.decoding import encoding_of
 
 _MOST_BYTES = 8 * MAX_STATES
 _HEAD_BYTES = 2**14
@@ -54,7 +54,7 @@ def _read(path: Path, most: int) -> str:
             data = file.read(most)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return data.decode(json.detect_encoding(data), "replace")
+    return data.decode(encoding_of(data), "replace")
 
 
 @dataclass(frozen=True)

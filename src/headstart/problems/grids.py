@@ -94,19 +94,19 @@ def load_grid(
         "grid" if drawing.name == "the map" else Path(source).name,
         Labels("state", states),
         Labels("action", pd.Index(list(MOVES))),
-        _table(grid, _checked_rewards(rewards or {}, usual, grid), slip),
+        _table(grid, _checked_rewards(rewards, usual), slip),
         discount,
     )
 
 
-def cliff(**options: Any) -> Problem:
-    """The short way to the goal runs along a cliff. The options are those of `load_grid`."""
-    return _from_the_paper("cliff", CLIFF, _PAPER_REWARDS, **options)
+def cliff(*, rewards: Mapping[str, float] | None = None, slip: float = 0.0) -> Problem:
+    """The short way to the goal runs along a cliff. The options are as in `load_grid`."""
+    return _from_the_paper("cliff", CLIFF, _checked_rewards(rewards, _PAPER_REWARDS), slip)
 
 
-def maze(**options: Any) -> Problem:
-    """Three routes of 22, 24 and 34 moves lead to the goal. The options are those of `load_grid`."""
-    return _from_the_paper("maze", MAZE, _PAPER_REWARDS | {"wall": -20.0}, **options)
+def maze(*, rewards: Mapping[str, float] | None = None, slip: float = 0.0) -> Problem:
+    """Three routes of 22, 24 and 34 moves lead to the goal. The options are as in `load_grid`."""
+    return _from_the_paper("maze", MAZE, _checked_rewards(rewards, _PAPER_REWARDS | {"wall": -20.0}), slip)
 
 
 def render(problem: Problem, _world: object, state: int) -> str:
@@ -114,21 +114,16 @@ def render(problem: Problem, _world: object, state: int) -> str:
     return problem.dynamics.grid.render(state)
 
 
-def _from_the_paper(name: str, text: str, usual: dict[str, float], **options: Any) -> Problem:
-    rewards = options.pop("rewards", None) or {}
-    problem = load_grid(
-        text, rewards={**usual, **rewards} if isinstance(rewards, Mapping) else rewards, **options
-    )
+def _from_the_paper(name: str, text: str, rewards: dict[str, float], slip: float) -> Problem:
+    problem = load_grid(text, rewards=rewards, slip=slip)
     return replace(problem, name=name, discount=_PAPER_DISCOUNT, time_limit=_PAPER_TIME_LIMIT)
 
 
-def _checked_rewards(given: Mapping[str, float], usual: dict[str, float], grid: GridMap) -> dict[str, float]:
+def _checked_rewards(given: Mapping[str, float] | None, usual: dict[str, float]) -> dict[str, float]:
+    if given is None:
+        return usual
     if not isinstance(given, Mapping):
         raise InputError(f"rewards must be a dict such as {{'goal': 10}}, not {given!r}")
-    for key in given.keys() - usual.keys():
-        if not (grid.characters[grid.cells != Cell.WALL] == str(key)).any():
-            fault = unknown("reward", key, usual)
-            raise InputError(f"{fault}. A key may also be a character of the map that is no wall")
     return usual | {str(key): check_number(f"the reward for {key!r}", pay) for key, pay in given.items()}
 
 
@@ -136,7 +131,11 @@ def _rewards_on_entering(grid: GridMap, rewards: dict[str, float]) -> Floats:
     paid = np.full(grid.cells.size, rewards["move"])
     paid[grid.where(Cell.GOAL)], paid[grid.where(Cell.HAZARD)] = rewards["goal"], rewards["hazard"]
     for character in rewards.keys() - _PAPER_REWARDS.keys():
-        paid[grid.characters.ravel() == character] = rewards[character]
+        marked = (grid.characters.ravel() == character) & ~grid.where(Cell.WALL)
+        if not marked.any():
+            fault = unknown("reward", character, _PAPER_REWARDS)
+            raise InputError(f"{fault}. A key may also be a character of the map that is no wall")
+        paid[marked] = rewards[character]
     return paid
 
 

@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from timing import use_one_core
+
 import headstart as hs
 from headstart.papers.prior_knowledge.experiments import Experiments, q_learning
 from headstart.papers.prior_knowledge.reproducing import write_results
@@ -33,6 +35,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="keep the reproduction's files in this new folder")
     options = parser.parse_args()
 
+    use_one_core()
     Experiments.run(seeds=2, workers=1)
     before = {name: seconds_per_step(name) for name in EXPLORATION}
     with tempfile.TemporaryDirectory() as scratch:
@@ -49,9 +52,7 @@ def main() -> None:
         runs = [sweep.runs for sweep in done.sweeps if sweep.problem.name == name]
         steps, each = sum(run["steps"].sum() for run in runs), (before[name] + seconds_per_step(name)) / 2
         long_runs += steps * each
-        print(
-            f"{name}: {sum(map(len, runs)):,} runs, {steps:,} steps; a long run takes {1e-6 / each:.0f}M a second"
-        )
+        print(f"{name}: {sum(map(len, runs)):,} runs, {steps:,} steps; one long run: {1e-6 / each:.0f}M/s")
     print(f"the same steps in long runs: {long_runs:.1f} s")
     print(f"the runs: {running:.1f} s ({running / long_runs:.2f}x)")
     print(f"the whole reproduction: {whole:.1f} s ({whole / long_runs:.2f}x; the target is at most 3x)")

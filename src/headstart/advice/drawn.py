@@ -1,5 +1,6 @@
 """Advice on a grid as people give it: a route, or arrows drawn on a copy of the map."""
 
+import os
 import re
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from headstart.advice.advice import Advice
 from headstart.advice.numbers import advice_from_marks
 from headstart.arrays import Flags, Ints
 from headstart.errors import InputError
-from headstart.problems.drawings import Drawing, is_drawing, name_and_text
+from headstart.problems.drawings import Drawing, head_of, is_drawing, name_and_text
 from headstart.problems.grid_maps import MOVES, Cell, GridMap
 from headstart.problems.grids import grid_of
 from headstart.problems.problem import NO_ACTION, Problem
@@ -17,17 +18,19 @@ from headstart.problems.problem import NO_ACTION, Problem
 _ARROWS = ("^↑Uu", "v↓VDd", "<←Ll", ">→Rr")  # in the order of the actions
 _ACTION_OF = {sign: action for action, name in enumerate(MOVES) for sign in (name, *_ARROWS[action])}
 _MOVE = rf"(?P<move>{'|'.join(MOVES)}|[{re.escape(''.join(_ARROWS))}])"
-_TOKEN = re.compile(rf"{_MOVE}(?:\s?(?P<times>\d{{1,7}}))?|[\s,;]+|(?P<stray>.)", re.IGNORECASE | re.ASCII)
+_TIMES = r"(?P<times>\d{1,7}|\s\d{1,7}(?![^\s,;]))"  # "U 9R" may mean nine times R, so it is refused
+_TOKEN = re.compile(rf"{_MOVE}{_TIMES}?|[\s,;]+|(?P<stray>.)", re.IGNORECASE | re.ASCII)
 _ORIGIN = re.compile(r"\s*(?:from\s*)?\(?(\d{1,9})\s*,\s*(\d{1,9})\)?\s*:?", re.IGNORECASE)
 
 
 def is_drawn(source: object, problem: Problem) -> bool:
     """Whether `source` is a route or an arrow map for this problem, rather than a file of rules."""
-    if grid_of(problem) is None:
+    if grid_of(problem) is None or not isinstance(source, str | Path):
         return False
-    if isinstance(source, str) and not re.search(r"[./\\\n]", source):
-        return _is_route(source) or len(source) > 200 or not Path(source).exists()
-    return is_drawing(source)
+    if _is_no_file_name(source) or is_drawing(source):
+        return True
+    head = head_of(source)  # a route in words looks like a table's header
+    return head is not None and all(map(_is_route, head.splitlines()))
 
 
 def advice_from_drawing(source: str | Path, problem: Problem, kind: str | None = None) -> Advice:
@@ -37,10 +40,9 @@ def advice_from_drawing(source: str | Path, problem: Problem, kind: str | None =
         raise InputError(f"a route or an arrow map needs a grid world, and {problem.name} is not one")
     if kind not in (None, "actions", "avoid"):
         raise InputError(f"a route or an arrow map gives actions to take or to avoid, not {kind!r}")
-    is_bare_route = isinstance(source, str) and not is_drawing(source)
-    name, text = name_and_text(f"{source}\n" if is_bare_route else source, "the advice")
+    name, text = name_and_text(f"{source}\n" if _is_no_file_name(source) else source, "the advice")
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-    if all(map(_is_route, lines.values())) or len(lines) == 1 < grid.shape[0]:
+    if _are_routes(list(lines.values()), grid):
         marked, form = np.zeros(problem.shape, np.bool_), "route"
         for number, line in lines.items():
             departures = _follow(line, grid, f"{name}, line {number}")
@@ -50,6 +52,12 @@ def advice_from_drawing(source: str | Path, problem: Problem, kind: str | None =
     return Advice(form, advice_from_marks(marked, problem, kind).preference)
 
 
+def _is_no_file_name(source: str | Path) -> bool:
+    if not isinstance(source, str) or re.search(r"[./\\]", source):
+        return False
+    return _is_route(source) or not os.path.exists(source)  # noqa: PTH110 (`Path.exists` raises on a long name)
+
+
 def _tokens(route: str) -> list[re.Match[str]]:
     origin = _ORIGIN.match(route)
     return list(_TOKEN.finditer(route, origin.end() if origin else 0))
@@ -57,6 +65,13 @@ def _tokens(route: str) -> list[re.Match[str]]:
 
 def _is_route(line: str) -> bool:
     return not any(token["stray"] for token in _tokens(line))
+
+
+def _are_routes(lines: list[str], grid: GridMap) -> bool:
+    """No arrow map is all moves, since it has a goal. Too few or many lines may be mistyped routes."""
+    if len(lines) == grid.shape[0]:
+        return all(map(_is_route, lines))
+    return len(lines) == 1 or _is_route(lines[0])
 
 
 def _follow(route: str, grid: GridMap, place: str) -> dict[int, int]:

@@ -29,10 +29,15 @@ def is_drawing(source: object) -> bool:
         return True
     if not isinstance(source, str | Path):
         return False
-    suffix = Path(source).suffix.lower()
-    if suffix in (".map", ".maze", ".grid"):
+    if Path(source).suffix.lower() in (".map", ".maze", ".grid"):
         return True
-    return suffix == ".txt" and not _TABLE_HEADER.search(_read(Path(source), _HEAD_BYTES))
+    head = head_of(source)
+    return head is not None and not _TABLE_HEADER.search(head)
+
+
+def head_of(path: str | Path) -> str | None:
+    """How a `.txt` file starts, to tell what it holds; None for any other file."""
+    return _read(Path(path), _HEAD_BYTES) if Path(path).suffix.lower() == ".txt" else None
 
 
 def name_and_text(source: str | Path, unnamed: str) -> tuple[str, str]:
@@ -63,7 +68,7 @@ class Drawing:
 
     name: str
     characters: NDArray[np.str_]
-    lines: list[int]  # of each row, counted from 1
+    lines: list[tuple[int, str]]  # for each row: the line's number, from 1, and its text as it was given
     is_moving_ai: bool
 
     @classmethod
@@ -93,12 +98,19 @@ class Drawing:
         if len(rows) * width > MAX_STATES:
             raise InputError(f"{name} has {len(rows) * width:,} cells; a map may have {MAX_STATES:,}")
         characters = np.array(list(rows.values())).view("U1").reshape(len(rows), width)
-        return cls(name, characters, list(rows), header is not None)
+        given = text.split("\n")
+        return cls(name, characters, [(line, given[line - 1]) for line in rows], header is not None)
 
     def place_of(self, marked: Flags) -> str:
         """Where the first marked cell is, counted from 1 as an editor does."""
         row, column = np.unravel_index(marked.argmax(), self.characters.shape)
-        return f"{self.name}, line {self.lines[row]}, column {column + 1}"
+        number, text = self.lines[row]
+        end = len(text.rstrip())
+        for character in self.characters[row, column:][
+            ::-1
+        ]:  # backwards, past separators but not indentation
+            end = text.rfind(character, 0, end)
+        return f"{self.name}, line {number}, column {end + 1}"
 
     def character_of(self, marked: Flags) -> str:
         return str(self.characters.flat[marked.argmax()])

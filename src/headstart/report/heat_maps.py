@@ -35,19 +35,14 @@ def plot_action_values(
     """How far each action's value falls short of the best, with the policy and the advice marked."""
     acting = np.flatnonzero(policy >= 0)
     states = _telling_states(acting, marks)
-    marked = marks.preferred[states] | (policy[states, None] == np.arange(problem.n_actions))
+    marked = marks.layers["overruled"][states] | (policy[states, None] == np.arange(problem.n_actions))
     actions = _most(marked.sum(axis=0), _MOST_ACTIONS)
     shown = np.ix_(states, actions)
     values = np.where(np.isfinite(q[states]), q[states], np.nan)
     shortfall = (np.fmax.reduce(values, axis=1, keepdims=True) - values)[:, actions]
     ax = _heat_map(problem, states, actions, shortfall, ax, "value below the best", cmap="Blues_r", vmin=0)
 
-    overruled = marks.overruled[states, None]
-    layers = {
-        "followed": marks.preferred[shown] & ~overruled,
-        "overruled": marks.preferred[shown] & overruled,
-        "avoided": marks.avoided[shown],
-    }
+    layers = {kind: where[shown] for kind, where in marks.layers.items()}
     handles = [
         marks.draw(ax, kind, np.nonzero(where), size=70) for kind, where in layers.items() if where.any()
     ]
@@ -57,7 +52,7 @@ def plot_action_values(
         [ax.scatter(x, y, s=16, c="white", edgecolors="black", linewidths=0.7, label="policy"), *handles],
     )
     if len(states) < len(acting):
-        which = ", mainly where advice is overruled" if overruled.mean() > 0.5 else ""
+        which = ", mainly where advice is overruled" if marks.overruled[states].mean() > 0.5 else ""
         ax.set_xlabel(f"{len(states)} of {len(acting):,} states{which}")
     return ax
 
@@ -67,7 +62,7 @@ def _most(weights: Ints, count: int) -> Ints:
 
 
 def _telling_states(acting: Ints, marks: AdviceMarks) -> Ints:
-    """An even spread of the states where advice is overruled, then where it is followed, then the rest."""
+    """An even spread of the states where advice is overruled, then where it stands, then the rest."""
     chosen = np.empty(0, np.int64)
     for group in (marks.overruled, marks.speaks & ~marks.overruled, ~marks.speaks):
         states = acting[group[acting]]

@@ -116,13 +116,8 @@ def _draw_route(ax: "Axes", problem: Problem, policy: Ints, stride: int) -> list
 
 def _draw_advice(ax: "Axes", layout: Layout, marks: AdviceMarks, cell_points: float) -> list["Artist"]:
     """Each mark sits at the edge of its cell, on the side that the advice points to."""
-    layers = {
-        "followed": marks.preferred & ~marks.overruled[:, None],
-        "overruled": marks.preferred & marks.overruled[:, None],
-        "avoided": marks.avoided,
-    }
     handles = []
-    for kind, where in layers.items():
+    for kind, where in marks.layers.items():
         states, actions = np.nonzero(where)
         if len(states):
             some = np.random.default_rng(0).permutation(len(states))[:_MOST_MARKS]

@@ -1,4 +1,4 @@
-"""Where a policy follows advice and where it does not, and how every picture shows that."""
+"""Where advice stands and where a policy overrules it, and how every picture shows that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from headstart.advice.advice import Advice
-from headstart.arrays import Flags, Ints
+from headstart.arrays import Flags, Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # They differ in shape as well as in colour.
 _STYLES: dict[str, dict[str, Any]] = {
-    "followed": {"marker": "o", "facecolors": "none", "edgecolors": "#00b884", "label": "advice followed"},
+    "stands": {"marker": "o", "facecolors": "none", "edgecolors": "#00b884", "label": "advice stands"},
     "overruled": {"marker": "s", "facecolors": "none", "edgecolors": "#f06a00", "label": "advice overruled"},
     "avoided": {"marker": "x", "color": "#cc4f97", "label": "advised against"},
 }
@@ -23,16 +23,13 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class AdviceMarks:
-    """States x actions that are `preferred` or `avoided`, and the states where that is `overruled`."""
-
-    preferred: Flags
-    avoided: Flags
-    speaks: Flags
+    layers: dict[str, Flags]  # states x actions, for each kind of mark
+    speaks: Flags  # for each state
     overruled: Flags
 
     @classmethod
-    def of(cls, sources: Sequence[Advice], legal: Flags, policy: Ints) -> Self:
-        """Advice counts as followed where the policy takes an action that any source would."""
+    def of(cls, sources: Sequence[Advice], legal: Flags, policy: Ints, q: Floats) -> Self:
+        """Advice stands where any source would take the policy's action, or one of the same value."""
         welcome, preferred, avoided = np.zeros((3, *legal.shape), np.bool_)
         for source in sources:
             takes = source.action_weights(legal) > 0
@@ -43,11 +40,19 @@ class AdviceMarks:
                 takes &= ~only_avoids[:, None]
             preferred |= takes
         speaks = np.asarray((welcome | avoided).any(axis=1)) & (policy >= 0)
-        return cls(preferred, avoided, speaks, speaks & ~welcome[np.arange(len(policy)), policy])
+        chosen = policy[:, None] == np.arange(legal.shape[1])
+        as_good = np.isclose(q, np.take_along_axis(q, policy[:, None], axis=1), rtol=1e-12, atol=0)
+        overruled = speaks & ~(welcome & (chosen | as_good)).any(axis=1)
+        layers = {
+            "stands": preferred & ~overruled[:, None],
+            "overruled": (preferred | avoided & chosen) & overruled[:, None],
+            "avoided": avoided,
+        }
+        return cls(layers, speaks, overruled)
 
     @staticmethod
     def draw(ax: "Axes", kind: str, points: Sequence[Any], size: float) -> "Artist":
-        """Mark these points as "followed", "overruled" or "avoided"."""
+        """Mark these points as "stands", "overruled" or "avoided"."""
         width = float(np.clip(size**0.5 / 6, 0.5, 1.6))
         return ax.scatter(points[0], points[1], s=size, linewidths=width, zorder=3, **_STYLES[kind])
 

@@ -24,7 +24,7 @@ def plot_policy(
     Args:
         policy: An action index for each state, or −1.
         q: States x actions of values.
-        advice: Any source, or a list of them. It is marked as followed or overruled.
+        advice: Any source, or a list of them. Marks show where it stands, and where it is overruled.
     """
     actions, values = np.asarray(policy), np.asarray(q, np.float64)
     if actions.shape != problem.shape[:1] or values.shape != problem.shape:
@@ -35,7 +35,7 @@ def plot_policy(
     actions = np.where(problem.legal.any(axis=1), actions, NO_ACTION).astype(np.int64)
     if (actions == NO_ACTION).all():
         raise InputError("the policy takes no action in any state, so there is nothing to draw")
-    marks = AdviceMarks.of(sources_of(advice, problem), problem.legal, actions)
+    marks = AdviceMarks.of(sources_of(advice, problem), problem.legal, actions, values)
     if layout := Layout.of(problem):
         return plot_arrows(problem, layout, actions, values, marks, ax)
     return plot_action_values(problem, actions, values, marks, ax)

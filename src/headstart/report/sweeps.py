@@ -39,8 +39,11 @@ def _plot_speed(summary: pd.DataFrame, names: list[str], ax: "Axes") -> None:
     for place, top, rate in zip(places, means + spreads, summary["failure_rate"], strict=True):
         if rate > 0:
             ax.text(place, top, f"{100 * rate:.3g}%\nfail", ha="center", va="bottom", color=COLOURS[1])
+    if "settled" in summary:
+        ax.plot(places, summary["settled"], "D", color=COLOURS[2], label="route settled")
+        ax.legend(loc="upper left", frameon=False)
     ax.set_xticks(places, names)
-    ax.set_ylim(0, 1.2 * max((means + spreads).max(), 1))
+    ax.set_ylim(0, 1.2 * max(ax.get_ylim()[1], 1))
     ax.set(title="Episodes to reach the target (mean ± SD)", xlabel="strength", ylabel="episodes")
 
 
@@ -61,7 +64,7 @@ def _plot_shares(shares: pd.DataFrame, names: list[str], ax: "Axes") -> None:
 
 
 def _plot_risk(summary: pd.DataFrame, names: list[str], ax: "Axes") -> None:
-    ax.plot(summary["spread"], summary["final_return"], "o-", color=COLOURS[0], linewidth=0.6)
+    ax.plot(summary["spread"], summary["final_return"], "o", color=COLOURS[0])
     points = summary[["spread", "final_return"]].round(9).assign(name=names)
     for point, together in points.groupby(["spread", "final_return"])["name"]:
         ax.annotate(", ".join(together), point, xytext=(4, 4), textcoords="offset points")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -24,9 +25,10 @@ from headstart.progress import Advance, Progress
 from headstart.studies.study import seed_list
 from headstart.studies.sweep_results import Sweep
 from headstart.training.batch import Batch
+from headstart.training.budget import Budget
 from headstart.training.evaluation import evaluate
 from headstart.training.watching import LONGEST_ROUTE, Greedy, Notes, Watched, Watching, new_notes
-from headstart.training.workers import in_threads, split_seeds, worker_count
+from headstart.training.workers import Job, run_here, split_into_jobs, worker_count
 
 _MOST_RETURNS = 2**27  # a gigabyte
 _NOISY_WINDOW = 100
@@ -74,23 +76,8 @@ def sweep(
     window = usual_window if window is None else check_count("window", window, 1, episodes)
     target = None if target is None else check_number("target", target)
 
-    count = 1 if problem.dynamics.is_live else worker_count(workers)
-    watched = [Watched(replace(base, guidance=QPrior(k)), episodes, ties == "random") for k in levels]
-    jobs = [(level, some) for level in range(len(levels)) for some in split_seeds(problem, numbers, count)]
-    returns = np.empty((len(levels), len(numbers), episodes))
-    choices, frames, filled = np.zeros((len(levels), *problem.shape), np.int64), [], 0
-    with Progress("Sweeping", returns.size) as progress:
-
-        def run(job: tuple[int, Sequence[int]]) -> _Outcome:
-            return _run(problem, watched[job[0]], sources, job[1], plays, progress.advance)
-
-        for (level, some), outcome in zip(jobs, in_threads(run, jobs, count), strict=True):
-            returns.reshape(-1, episodes)[filled : filled + len(some)] = outcome.returns
-            filled += len(some)
-            choices[level] += outcome.choices
-            frames.append(pd.DataFrame({"strength": levels[level], "seed": some, **outcome.columns}))
-
-    runs = pd.concat(frames, ignore_index=True)
+    watched = {k: Watched(replace(base, guidance=QPrior(k)), episodes, ties == "random") for k in levels}
+    runs, returns, choices = _run_all(problem, watched, sources, plays, numbers, worker_count(workers))
     if target is None:
         target = _usual_target(problem, runs, certain)
     runs.insert(2, "learnt", np.concatenate([_first_success(each, target, window) for each in returns]))
@@ -104,12 +91,43 @@ class _Outcome:
     choices: Ints
 
 
+def _run_all(
+    problem: Problem,
+    learners: dict[float, Watched],
+    advice: tuple[Advice, ...],
+    plays: int,
+    seeds: Sequence[int],
+    workers: int,
+) -> tuple[pd.DataFrame, Floats, Ints]:
+    """The `runs`, `returns` and `choices` of a `Sweep`."""
+    strengths, episodes = list(learners), next(iter(learners.values())).episodes
+    budget = Budget.of(problem, episodes=episodes, checkpoints=1)
+    places: dict[Job[_Outcome], tuple[int, int]] = {}  # each job's strength, and its first run there
+    for level, learner in enumerate(learners.values()):
+        work, first = partial(_run, problem, learner, advice, plays), 0
+        for job in split_into_jobs(work, problem, budget, seeds, workers):
+            places[job], first = (level, first), first + len(job.seeds)
+
+    returns = np.empty((len(strengths), len(seeds), episodes))
+    choices, frames = np.zeros((len(strengths), *problem.shape), np.int64), {}
+
+    def keep(job: Job[_Outcome], outcome: _Outcome) -> None:
+        level, first = places[job]
+        returns[level, first : first + len(job.seeds)] = outcome.returns
+        choices[level] += outcome.choices
+        frames[job] = pd.DataFrame({"strength": strengths[level], "seed": job.seeds, **outcome.columns})
+
+    with Progress("Sweeping", returns.size) as progress:
+        run_here(list(places), keep, progress.advance, workers)
+    return pd.concat([frames[job] for job in places], ignore_index=True), returns, choices
+
+
 def _run(
     problem: Problem,
     learner: Watched,
     advice: tuple[Advice, ...],
-    seeds: Sequence[int],
     plays: int,
+    seeds: Sequence[int],
     advance: Advance,
 ) -> _Outcome:
     batch = Batch(problem, learner, advice, seeds)

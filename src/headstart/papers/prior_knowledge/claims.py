@@ -16,18 +16,20 @@ def gamble_claims(table: pd.DataFrame, sweeps: dict[int, hs.Sweep]) -> list[Clai
         _count("Gamble: Table 1's means", table, "agrees"),
         (
             "Gamble: a cautious prior lowers the mean and the spread",
-            *(_changes(cautious, plain, whose) for whose in ("paper_", "")),
+            _changes(cautious, plain, "paper_"),
+            _changes(cautious, plain),
             _is_above(plain, cautious) and _is_wider(plain, cautious),
         ),
         (
             "Gamble: a bold prior raises both",
-            *(_changes(bold, plain, whose) for whose in ("paper_", "")),
+            _changes(bold, plain, "paper_"),
+            _changes(bold, plain),
             _is_above(bold, plain) and _is_wider(bold, plain),
         ),
         (
             "Gamble: a strong prior decides the bet",
-            "almost always",
-            f"{share:.0%} of bets or more",
+            "almost always (read as 90%)",
+            f"{share:.0%} of bets",
             share > 0.9,
         ),
     ]
@@ -39,7 +41,7 @@ def cliff_claims(table: pd.DataFrame, halved: pd.DataFrame) -> list[Claim]:
     harmful, worst = cell["harmful", 0.2], cell["harmful", 0.6]
     return [
         _count("Cliff: Table 2's cells", table, "agrees"),
-        _count("Cliff: Table 2's cells, with priors halved", halved, "agrees"),
+        _count("Cliff: Table 2's cells, priors halved to fit", halved, "agrees"),
         _speed("Cliff: a helpful prior of 0.1 speeds learning", helpful, plain, _is_above(plain, helpful)),
         _speed("Cliff: a harmful prior of 0.2 slows it", harmful, plain, _is_above(harmful, plain)),
         (
@@ -77,7 +79,7 @@ def _speed(what: str, advised: pd.Series, plain: pd.Series, holds: bool) -> Clai
     return what, paper, measured, holds
 
 
-def _changes(advised: pd.Series, plain: pd.Series, whose: str) -> str:
+def _changes(advised: pd.Series, plain: pd.Series, whose: str = "") -> str:
     mean, sd = (advised[whose + column] / plain[whose + column] - 1 for column in ("mean", "sd"))
     return f"mean {mean:+.0%}, SD {sd:+.0%}"
 

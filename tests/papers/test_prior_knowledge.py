@@ -1,0 +1,76 @@
+"""The reference means come from an independent prototype: 2000 seeds a cell in Gamble, 1000 in Cliff
+and 200 in Maze. This is the quick reproduction, so its own sampling error is the larger part."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import headstart as hs
+from headstart.papers.prior_knowledge import reproduce
+from headstart.papers.prior_knowledge.tables import agrees
+
+REFERENCE = {
+    "table1": {
+        10: [368, 343, 329, 305, 292, 280],
+        20: [368, 360, 351, 344, 342, 337],
+        40: [368, 375, 390, 398, 399, 409],
+        60: [368, 374, 401, 415, 425, 443],
+    },
+    "table2": {
+        "helpful": [321, 44, 12.8, 12.1, 11.4, 11.7, 11.1],
+        "harmful": [321, 342, 379, 422, 436, None, None],
+    },
+    "table2_halved": {
+        "helpful": [321, 155, 45, 17, 13.9, 12.8, 12.4],
+        "harmful": [321, 337, 343, 358, 376, 406, 419],
+    },
+    "table3": {
+        1: [1810, 1800, 1771, 1768, 1183, 1184],
+        2: [1810, 1803, 1765, 1701, 1240, 1240],
+        3: [1810, 1799, 1749, 1695, 1801, 1801],
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reproduction")
+    reproduce(folder, quick=True, command="headstart reproduce prior-knowledge --quick")
+    return folder
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_means_match_the_reference(out, name):
+    table = pd.read_csv(out / f"{name}_beside_paper.csv")
+    reference = np.array(list(REFERENCE[name].values()), np.float64).ravel()
+    errors = (table["mean"] - reference) / (table["sd"] / np.sqrt(table["runs"]))
+    assert (errors[table["runs"] >= 20].abs() < 4).all()
+    assert (table["runs"] >= 20).sum() >= len(table) - 3
+
+
+def test_failures_and_final_routes_match_the_reference(out):
+    failures = pd.read_csv(out / "table2.csv")["failure_rate"]
+    assert failures.tolist() == pytest.approx([0] * 10 + [0.6, 0.95, 1, 1], abs=0.12)
+    assert pd.read_csv(out / "table3.csv")["final_route"].tolist() == [1] * 10 + [2, 2] + [1] * 4 + [3, 3]
+
+
+def test_the_files_have_their_columns_and_the_report_admits_what_fails(out):
+    assert [(out / f"table{number}.csv").read_text().splitlines()[0] for number in (1, 2, 3)] == [
+        "bet,prior,mean,sd",
+        "direction,prior,mean,sd,failure_rate",
+        "route,prior,mean,sd,final_route",
+    ]
+    holds = pd.read_csv(out / "claims.csv", index_col="claim")["holds"]
+    assert holds["Maze: Table 3's final routes"]
+    assert not holds[["Maze: Table 3's timings", "Cliff: Table 2's cells"]].any()
+    assert (out / "report.html").read_text(encoding="utf-8").count("<img") == 3
+
+
+def test_results_are_never_overwritten(out):
+    with pytest.raises(hs.InputError, match="already holds files"):
+        reproduce(out)
+
+
+def test_agreement_is_a_two_sided_test_at_five_percent():
+    runs, error = np.random.default_rng(1).normal(size=100_000), 20**-0.5
+    assert [agrees(runs, z * error, 20) for z in (-2.1, -1.8, 1.8, 2.1)] == [False, True, True, False]

@@ -11,22 +11,9 @@ use_one_core()  # before any library counts the cores
 
 import jax_peer  # noqa: E402
 import numpy as np  # noqa: E402
-import scipy.sparse  # noqa: E402
+from inputs import random_table  # noqa: E402
 
 import headstart as hs  # noqa: E402
-
-
-def random_table(states, actions, successors):
-    random = np.random.default_rng(0)
-    rows = np.repeat(np.arange(states), successors)
-
-    def moves():
-        chances = random.dirichlet(np.ones(successors), states).ravel()
-        targets = random.integers(states, size=len(rows))
-        return scipy.sparse.coo_array((chances, (rows, targets)), shape=(states, states))
-
-    rewards = random.normal(size=(states, actions))
-    return hs.Problem.from_arrays([moves() for _ in range(actions)], rewards, time_limit=200)
 
 
 PROBLEMS = {

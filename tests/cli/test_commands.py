@@ -61,7 +61,8 @@ def test_compare_saves_a_page_in_which_labels_stay_text(run, tmp_path):
     line = "compare machine.csv --advice rules.csv --discount 0.9 --steps 500 --learner q-learning --json"
     first, second = (json.loads(run(line)[1]) for _ in range(2))
     assert first["verdict"] == "helps"
-    assert first.pop("out") != (folder := second.pop("out"))
+    folder = second.pop("out")
+    assert first.pop("out") != folder
     assert first == second
     page = (tmp_path / folder / "report.html").read_text(encoding="utf-8")
     assert "The advice helps" in page

@@ -39,8 +39,9 @@ def write_results(out: Path, frame: pd.DataFrame, size: Size, command: str = "")
             f" This quick run has {size.rounds} of the paper's {FULL.rounds} rounds, so it settles none."
         )
     lengths = (
-        f"A round is 100 games of 500 pieces. RLs-CBDT and Sarsa(0) ran {size.rounds} rounds; CBDT, the sweep "
-        f"over c and the ablations {size.short_rounds}; the heuristic and the rough model {size.fixed_rounds}."
+        f"A round is 100 games of 500 pieces. RLs-CBDT and Sarsa(0) ran {size.rounds} rounds; CBDT, the "
+        f"sweep over c and the ablations {size.short_rounds}; the heuristic and the rough model "
+        f"{size.fixed_rounds}."
     )
     calibration = (
         "The paper leaves choices open. The initial Q, the size of the memory, the number of sub-agents and "
@@ -63,7 +64,8 @@ def write_results(out: Path, frame: pd.DataFrame, size: Size, command: str = "")
 def _figures(out: Path, frame: pd.DataFrame, curves: Curves, size: Size) -> Iterator[hs.Section]:
     def draw(file: str, title: str, names: dict[str, str], rows: pd.DataFrame, **options: Any) -> hs.Section:
         shown = pd.concat([rows[rows["method"] == method].assign(arm=name) for method, name in names.items()])
-        ax: Any = hs.plot_curves(shown, **{"x": "round", "y": "lines"} | options)
+        options.setdefault("x", "round")
+        ax: Any = hs.plot_curves(shown, y="lines", **options)
         ax.set(ylabel="lines per game", ylim=(0, 205))
         ax.figure.savefig(out / f"{file}.png")
         return hs.Section(title, figure=out / f"{file}.png")

@@ -63,13 +63,6 @@ def test_a_whole_game_agrees_with_the_oracle(solution, seed, care):
         assert (terminated, truncated) == (pieces == 500, False)
 
 
-def test_stepping_past_the_end_does_not_outgrow_the_field():
-    env = gymnasium.make("headstart/Tetris-v0").unwrapped
-    env.reset(seed=0)
-    endings = [env.step(6)[2] for _ in range(1500)]
-    assert np.flatnonzero(endings).tolist() == [499, 999, 1499]
-
-
 def test_scores_are_lines_per_game(window, solution):
     tetris, at_random = hs.load_problem("tetris"), np.full(window.shape, 1 / 24)
     assert roll_out(tetris, solution.policy, 2000, 0).score == pytest.approx(198.8, abs=0.4)

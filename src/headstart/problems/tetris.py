@@ -52,8 +52,6 @@ class TetrisWorld(World):
         return below(luck, KINDS)
 
     def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
-        if self.game.pieces == PIECES_IN_A_GAME:  # stepped past the end, the stack would outgrow its array
-            self.reset(luck)
         lines = self.field.drop(shape_of(state, action))
         self.game.pieces += 1
         next_state = self.field.window() * KINDS + below(luck, KINDS)

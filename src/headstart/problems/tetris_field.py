@@ -68,33 +68,39 @@ class Field(Part):
 
     def lines_from(self, shape: int) -> int:
         """The lines that dropping a shape would clear."""
-        row = self._landing(shape)
-        lower, upper = self.rows[row] | shape & FULL_ROW, self.rows[index(row + 1)] | shape >> WIDTH
+        lower, upper = self._filled(self._landing(shape), shape)
         return int(lower == FULL_ROW) + int(upper == FULL_ROW)
 
     def drop(self, shape: int) -> int:
         """Let a shape fall until it touches, remove the rows that it fills, and count them."""
         row = self._landing(shape)
-        self.rows[row] |= shape & FULL_ROW
-        self.rows[index(row + 1)] |= shape >> WIDTH
-        self.stack.height = max(self.stack.height, row + 1 + (shape > FULL_ROW))
-        return self._remove_if_full(index(row + 1)) + self._remove_if_full(row)
+        lower, upper = self._filled(row, shape)
+        lines = int(lower == FULL_ROW) + int(upper == FULL_ROW)
+        height = max(self.stack.height, row + 1 + (shape > FULL_ROW))
+        self.rows[row] = lower
+        self.rows[index(row + (lower != FULL_ROW))] = upper
+        above = index(row + 2)
+        while above < max(height + 2, row + 4):  # nearly always twice, so the processor predicts it
+            self.rows[index(above - lines)] = self.rows[above]
+            above = index(above + 1)
+        self.stack.height = height - lines
+        return lines
 
     def _landing(self, shape: int) -> int:
         """The row where the shape's lower half comes to rest."""
         row = index(self.stack.height)
-        while row > 0 and not (self.rows[index(row - 1)] | self.rows[row] << WIDTH) & shape:
+        for _ in range(2):  # few shapes fall further, and these two rows take no branch
+            row = index(row - self._falls(row, shape))
+        while self._falls(row, shape):
             row = index(row - 1)
         return row
 
-    def _remove_if_full(self, row: int) -> int:
-        if self.rows[row] != FULL_ROW:
-            return 0
-        while row < self.stack.height:
-            self.rows[row] = self.rows[index(row + 1)]
-            row = index(row + 1)
-        self.stack.height -= 1
-        return 1
+    def _falls(self, row: int, shape: int) -> bool:
+        under = self.rows[index(row - 1)] if row > 0 else FULL_ROW
+        return bool((under | self.rows[row] << WIDTH) & shape == 0)
+
+    def _filled(self, row: int, shape: int) -> tuple[int, int]:
+        return self.rows[row] | shape & FULL_ROW, self.rows[index(row + 1)] | shape >> WIDTH
 
 
 def empty_fields(runs: int) -> Field:

@@ -31,7 +31,11 @@ def main():
         "constant rates": (hs.Sarsa(), hs.Sarsa(guidance=hs.Ensemble([hs.QLearning()] * 2))),
     }
     for name, (plain, shaped) in settings.items():
-        jobs = learning(taxi, plain, steps), learning(tetris, plain, steps), learning(tetris, shaped, steps, cases)
+        jobs = (
+            learning(taxi, plain, steps),
+            learning(tetris, plain, steps),
+            learning(tetris, shaped, steps, cases),
+        )
         on_taxi, on_tetris, ensemble = (seconds / steps * 1e9 for seconds in back_to_back(*jobs, repeats=5))
         print(f"With {name}, in ns per base step:")
         print(f"  Sarsa(0) on Taxi    {on_taxi:6.1f}")

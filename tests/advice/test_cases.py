@@ -109,7 +109,9 @@ def test_alone_it_keeps_to_legal_actions_and_starts_from_advised_cases():
     gaps = problem_of([(0, 1, 0, 1, -1, True), (0, 3, 0, 1, -2, True)])
     assert hs.learn(gaps, hs.CaseBased(), steps=50).q[0].tolist() == [-np.inf, -1, -np.inf, -2]
     cases = cases_of([(0, 2, 4), (1, 1, 3)])
-    assert np.array_equal(hs.learn(PROBLEM, hs.CaseBased(), advice=cases, steps=0).q, np.nan_to_num(cases.values))
+    assert np.array_equal(
+        hs.learn(PROBLEM, hs.CaseBased(), advice=cases, steps=0).q, np.nan_to_num(cases.values)
+    )
 
 
 def test_cases_are_gathered_on_a_live_environment():

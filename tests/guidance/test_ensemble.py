@@ -51,7 +51,9 @@ def potential(batch):
 def test_the_potential_is_equations_6_and_7(learners, seed, steps, normalise):
     random = np.random.default_rng(seed)
     chances = random.random((6, 3)) * (random.random((6, 3)) < 0.4)
-    batch = Batch(random_problem(seed), base(learners, normalise=normalise), (hs.Advice(preference=chances),), [seed])
+    batch = Batch(
+        random_problem(seed), base(learners, normalise=normalise), (hs.Advice(preference=chances),), [seed]
+    )
     batch.train("steps", steps)
     assert potential(batch) == pytest.approx(equations_6_and_7(sub_agents_q(batch), chances, normalise))
 
@@ -73,7 +75,9 @@ def test_it_converges_to_the_optimum_against_a_wrong_expert(shared_steps):
     problem, solution = random_problem(1), hs.solve(random_problem(1))
     settings = {"step_size": hs.VisitCount(1, 0.7), "epsilon": 0.5}
     ensemble = hs.Ensemble([hs.QLearning(**settings)] * 2, shared_steps=shared_steps)
-    run = hs.learn(problem, hs.QLearning(**settings, guidance=ensemble), advice=solution.q.argmin(axis=1), steps=2e6)
+    run = hs.learn(
+        problem, hs.QLearning(**settings, guidance=ensemble), advice=solution.q.argmin(axis=1), steps=2e6
+    )
     assert run.q == pytest.approx(solution.q, abs=0.08)
 
 

@@ -92,14 +92,15 @@ def tetris_window() -> Problem:
     """Melax's own game: a rough model of `tetris`, with the same states. 500 pieces are its time limit."""
     windows, lines = np.empty((2, STATES, ACTIONS), np.int64)
     _drop_everywhere(empty_fields(1), windows, lines)
-    pairs = np.repeat(np.arange(STATES * ACTIONS), KINDS)  # an outcome for each next piece
-    table = TopTwoRows.from_outcomes(
-        (STATES, ACTIONS),
-        state=pairs // ACTIONS,
-        action=pairs % ACTIONS,
-        next_state=np.add.outer(windows * KINDS, np.arange(KINDS)).ravel(),
-        probability=np.broadcast_to(1 / KINDS, pairs.shape),
+    outcomes = STATES * ACTIONS * KINDS  # one for each next piece
+    table = TopTwoRows(  # already in order; `from_outcomes` would only take time and memory
+        STATES,
+        ACTIONS,
+        offsets=np.arange(0, outcomes + 1, KINDS),
+        next_state=np.add.outer(windows * KINDS, np.arange(KINDS)).ravel().astype(np.uint32),
+        probability=np.full(outcomes, 1 / KINDS),
         reward=np.repeat(lines**2.0, KINDS),
+        done=np.zeros(outcomes, np.bool_),
         start=(np.arange(STATES) < KINDS) / KINDS,
     )
     return Problem("tetris-window", *_labels(), table, DISCOUNT, PIECES_IN_A_GAME)

@@ -26,7 +26,7 @@ class Size:
     fixed_rounds: int  # for the players that never change
 
 
-FULL, QUICK = Size(10, 2000, 100, 5), Size(2, 60, 12, 1)
+FULL, QUICK = Size(10, 2000, 100, 5), Size(4, 40, 10, 1)
 
 
 def sarsa(c: float = BEST_C, **settings: Any) -> hs.Sarsa:

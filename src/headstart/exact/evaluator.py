@@ -8,7 +8,7 @@ from headstart.arrays import Floats, Indices, Ints
 from headstart.engine.callbacks import Callback
 from headstart.engine.compiling import Part, kernel
 from headstart.exact.chains import Chain, Moves, Numbering, follow
-from headstart.exact.iterating import Aim, Iteration
+from headstart.exact.iterating import Aim
 from headstart.exact.pulse import Pulse, new_pulse
 from headstart.exact.settling import CRAMPED, MET, Settler
 from headstart.exact.stepping import Stepper
@@ -63,17 +63,9 @@ class Evaluator:
             self._settler = self._settler_with(8 * len(self._settler.elimination.pool))
             batch = Batch(batch.policies[rows:], batch.roots, batch.values[rows:])
 
-    def sweep(self, batch: Batch, aim: Aim) -> bool:
-        """Like `settle` for one policy and a discount below 1, but by iteration alone."""
-        return _sweep(self._tracer, self._iteration, batch, self._discount, aim, *self._pulse)
-
     def step(self, batch: Batch, horizon: int) -> None:
         """Fill in the values over `horizon` steps."""
         _step(self._tracer, Stepper.empty(self._states), batch, self._discount, int(horizon), *self._pulse)
-
-    @cached_property
-    def _iteration(self) -> Iteration:
-        return Iteration.empty(self._states)
 
     @cached_property
     def _settler(self) -> Settler:
@@ -96,19 +88,6 @@ def _settle(
             return worst, row
         tracer.store(batch, row)
     return worst, len(batch.policies)
-
-
-@kernel
-def _sweep(
-    tracer: Tracer, iteration: Iteration, batch: Batch, discount: float, aim: Aim, beat: Callback, work: Ints
-) -> bool:
-    pulse = Pulse(beat, work)
-    size = tracer.load(batch, 0, discount, pulse)
-    iteration.begin(tracer.chain, size, tracer.values)
-    met = iteration.run(tracer.chain, size, tracer.values, aim, aim.patience, pulse)
-    iteration.finish(size, tracer.values, aim, met)
-    tracer.store(batch, 0)
-    return met
 
 
 @kernel

@@ -79,6 +79,13 @@ class Iteration(Part):
                 return True
         return False
 
+    def gap(self, size: int) -> float:
+        """The most by which a value can be wrong."""
+        going = 0.0
+        for state in range(size):
+            going = max(going, self.waves[state, _GOING])
+        return float(going * (self.bounds[1] - self.bounds[0]))
+
     def meets(self, size: int, values: Floats, aim: Aim) -> bool:
         low, high = self.bounds[0], self.bounds[1]
         if not (np.isfinite(low) and np.isfinite(high)):

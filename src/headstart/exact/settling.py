@@ -17,6 +17,8 @@ MET, UNFINISHED, CRAMPED = range(3)
 
 TURN = 32  # sweeps in one turn of the race between iteration and elimination
 _SMALL = 64  # components of this size go straight to elimination
+_THIN = 2.2  # with so few links to a state, elimination has the first turn
+_WINNING = 1e-3  # iteration keeps the turn while each one shrinks its error by this much
 _TRICKLE = 1e-40  # with this leak, a value is the average reward of a step divided by it
 _NO_GAIN = 1e-12  # an average reward this small, as a share of the largest, counts as 0
 
@@ -133,22 +135,26 @@ class Settler(Part):
     def race(self, size: int, aim: Aim, pulse: Pulse) -> int:
         """Nobody can tell which method suits a large block, so they take turns of equal work."""
         block, found, iteration, elimination = self.block, self.found, self.iteration, self.elimination
-        sweeps, loaded = 0, False
+        sweeps, loaded, gap, links = 0, False, np.inf, int(block.offsets[size])
+        is_thin = size <= _SMALL or links <= _THIN * size
         while True:
-            if size > _SMALL or loaded:
+            if loaded or not is_thin:
                 if sweeps == 0:
                     iteration.begin(block, size, found)
-                turn = min(TURN, aim.patience - sweeps)
+                turn = min(TURN if sweeps else TURN // 2, aim.patience - sweeps)
                 met = iteration.run(block, size, found, aim, turn, pulse)
+                gap, last_gap = iteration.gap(size), gap
                 sweeps += turn
                 if met or sweeps >= aim.patience:
                     iteration.finish(size, found, aim, met)
                     return MET if met else UNFINISHED
+                if sweeps < TURN or gap < _WINNING * last_gap < np.inf:
+                    continue
             if not loaded:
                 elimination.load(block, size)
                 loaded = True
             if not elimination.is_full():
-                budget = ENDLESS if size <= _SMALL else TURN * (size + int(block.offsets[size]))
+                budget = ENDLESS if size <= _SMALL else TURN * (size + links)
                 elimination.run(size, budget, pulse)
             if elimination.is_full():
                 if self.may_grow:

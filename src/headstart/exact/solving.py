@@ -1,23 +1,38 @@
 """The optimal policy of a problem that has a table."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from headstart.arrays import Floats, Ints
-from headstart.checks import check_count, check_number
+from headstart.checks import MAX_PAIRS, check_count, check_number
 from headstart.errors import InputError
-from headstart.exact.evaluating import from_start, policy_values
+from headstart.exact.evaluating import from_start
+from headstart.exact.improving import SLACK
+from headstart.exact.induction import induce
+from headstart.exact.searching import Search
+from headstart.exact.undiscounted import solve_undiscounted
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.problems.table import Table
+from headstart.progress import Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """The optimal values and a policy that attains them."""
+    """The optimal values, and a policy that attains them.
+
+    Attributes:
+        value: The optimum from the start.
+        values: The optimum from each state.
+        q: States x actions; -inf where an action is not legal.
+        policy: An action for each state, or -1 where none is legal. With a horizon, for the first step.
+        error_bound: The most by which a finite value is wrong, or differs from the policy's own.
+    """
 
     problem: Problem
+    horizon: int | None
     value: float
     values: Floats
     q: Floats
@@ -25,42 +40,60 @@ class Solution:
     error_bound: float
 
     def to_frame(self) -> pd.DataFrame:
-        """The policy and its values in the user's labels."""
-        return self.problem.policy_frame(self.policy).assign(value=self.values[self.policy != NO_ACTION])
+        """The policy and its values in the user's labels: a row for each state that has an action."""
+        frame = self.problem.policy_frame(self.policy)
+        frame.insert(frame.shape[1], "value", self.values[self.policy != NO_ACTION], allow_duplicates=True)
+        return frame
+
+    def schedule(self) -> Ints:
+        """Horizon x states: the best action at each step. This solves the problem once more."""
+        if self.horizon is None:
+            raise InputError("only a solution with a horizon has a schedule; this one's policy never changes")
+        if self.horizon * len(self.policy) > MAX_PAIRS:
+            size = f"{self.horizon:,} steps x {len(self.policy):,} states"
+            raise InputError(f"a schedule of {size} is too large; the limit is {MAX_PAIRS:,} entries")
+        schedule = np.empty((self.horizon, len(self.policy)), np.int64)
+        with Progress("Solving", 1) as progress:
+            search = Search(_table_of(self.problem), self.problem.discount, 0.0, progress)
+            induce(search, self.horizon, progress, schedule)
+        return schedule
 
     def __repr__(self) -> str:
-        return f"<Solution of {self.problem.name}: value {self.value:.6g}>"
+        steps = "" if self.horizon is None else f" over {self.horizon:,} steps"
+        return f"<Solution of {self.problem.name}{steps}: value {self.value:.6g} ± {self.error_bound:.1g}>"
 
 
-def solve(problem: Problem, *, horizon: int | None = None, tolerance: float = 1e-9) -> Solution:
-    """Find the optimal policy. The time limit is ignored; `horizon` limits the number of steps."""
-    table, discount = problem.table, problem.discount
-    if table is None:
-        raise InputError(f"{problem.name} has no transition table, so it cannot be solved exactly")
-    check_number("tolerance", tolerance, 0)
-    acts, states = table.legal.any(axis=1), np.arange(table.n_states)
-    values, policy = np.zeros(table.n_states), table.legal.argmax(axis=1)
-    if horizon is not None:
-        for _ in range(check_count("horizon", horizon)):
-            q = _look_ahead(table, values, discount)
-            values, policy = np.where(acts, q.max(axis=1), 0), q.argmax(axis=1)
-    else:
-        for stage in (min(discount, 1 - 1e-6), discount):
-            for _ in range(1000):
-                values = policy_values(table, policy, stage)
-                q = _look_ahead(table, values, stage)
-                slack = 1e-12 * np.abs(values[np.isfinite(values)]).max(initial=0)
-                better = q.max(axis=1) > q[states, policy] + slack
-                if not better.any():
-                    break
-                policy = np.where(better, q.argmax(axis=1), policy)
-    finite = acts & np.isfinite(values)
-    residual = float(np.abs(q.max(axis=1)[finite] - values[finite]).max(initial=0))
-    bound = residual / max(1 - discount, 1e-6)
-    return Solution(problem, from_start(table, values), values, q, np.where(acts, policy, NO_ACTION), bound)
+def solve(problem: Problem, *, horizon: int | None = None, tolerance: float = 1e-10) -> Solution:
+    """Find the optimal policy of a problem that has a transition table. The time limit plays no part.
+
+    Args:
+        horizon: Count the rewards of this many steps only.
+        tolerance: The error that will do, as a share of the largest value. At discount 1, or with a
+            horizon, only rounding limits the accuracy.
+    """
+    table, discount = _table_of(problem), problem.discount
+    tolerance = check_number("tolerance", tolerance, 0, 1)
+    horizon = None if horizon is None else check_count("horizon", horizon)
+    with Progress("Solving", 1) as progress:
+        search = Search(table, discount, tolerance, progress)
+        steps = 1 / (1 - discount) if discount < 1 else math.inf
+        if horizon is not None:
+            step_error, steps = 4 * SLACK * induce(search, horizon, progress), min(steps, horizon)
+        elif discount < 1:
+            step_error = search.run().error
+        else:
+            step_error, steps = solve_undiscounted(search, table, problem.states.text)
+    bound = step_error * steps if step_error else 0.0
+    value = from_start(table, search.values)
+    return Solution(problem, horizon, value, search.values, search.q, search.policy, bound)
 
 
-def _look_ahead(table: Table, values: Floats, discount: float) -> Floats:
-    returns = table.reward + discount * np.where(table.done, 0, values[table.next_state])
-    q = np.bincount(table.pair, table.probability * returns, table.legal.size)
-    return np.where(table.legal, q.reshape(table.legal.shape), -np.inf)
+def _table_of(problem: Problem) -> Table:
+    if not isinstance(problem, Problem):
+        raise InputError(f"solve takes a problem from load_problem, not {type(problem).__name__}")
+    if problem.table is None:
+        raise InputError(
+            f"{problem.name} has no transition table that can be trusted, so it cannot be solved exactly; "
+            "learn a policy instead"
+        )
+    return problem.table

@@ -71,13 +71,15 @@ def many():
     """100,000 short runs, kept in a folder."""
     problem = hs.load_problem("FrozenLake-v1")
     hs.study(problem, ARMS, steps=1000, seeds=1)  # compiles
-    with tempfile.TemporaryDirectory() as out:
-        began = time.perf_counter()
-        total, inside = time_in_runs(problem=problem, steps=1000, seeds=100_000, out=out)
-        clock, files = time.perf_counter() - began, len(list(Path(out).rglob("*")))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"100,000 runs of 1,000 steps: {total:.1f} s of processor in {clock:.1f} s, ", end="")
-    print(f"{1 - inside / total:.0%} outside learning and scoring, {peak:.0f} MB at most, {files} files")
+    for steps in (1000, 10_000):
+        with tempfile.TemporaryDirectory() as out:
+            total, inside = time_in_runs(problem=problem, steps=steps, seeds=100_000, out=out)
+            files = len(list(Path(out).rglob("*")))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        print(f"100,000 runs of {steps:,} steps: {total:.1f} s, {total - inside:.2f} s", end=" ")
+        print(
+            f"({1 - inside / total:.0%}) outside learning and scoring, {peak:.0f} MB at most, {files} files"
+        )
 
 
 def overhead():

@@ -46,7 +46,7 @@ def test_the_folder_holds_tidy_tables_and_a_manifest(tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "curves.parquet"), lake_study().curves)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "history.parquet"), results.history)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["seeds"]) == (1, list(range(6)))
+    assert (manifest["format_version"], manifest["cells"][0]["seeds"]) == (1, [{"first": 0, "last": 5}])
     assert manifest["versions"]["numpy"] == np.__version__
     assert manifest["cells"][1]["learner"]["guidance"] == {"kind": "QPrior", "strength": 0.5}
 

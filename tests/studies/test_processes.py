@@ -87,7 +87,7 @@ def test_a_plain_script_is_interrupted_and_goes_on(tmp_path, pids, serial, inter
     log = tmp_path / "out" / "unfinished.sqlite-wal"
     with started(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as script:
         wait_until(
-            lambda: script.poll() or (len(pids()) == 2 and log.exists() and log.stat().st_size > 15_000)
+            lambda: script.poll() or (len(pids()) == 2 and log.exists() and log.stat().st_size > 120_000)
         )
         children = psutil.Process(script.pid).children(recursive=True)
         script.send_signal(interruption)

@@ -24,7 +24,7 @@ from headstart.files.writing import atomic
 from headstart.studies.cells import Cell
 from headstart.studies.journal import Journal
 from headstart.studies.manifest import Manifest
-from headstart.studies.runs import Key, Runs, curves_of, history_of, runs_in
+from headstart.studies.runs import HISTORY_COLUMNS, Key, Runs, curve_columns, runs_in, tidy
 
 _RESULT_FILES = "history.parquet", "curves.parquet", "summary.csv", "comparison.csv", "report.html"
 
@@ -55,9 +55,12 @@ class Folder:
         if self.journal.path.exists() or not (self.path / "curves.parquet").exists():
             every = {key: Runs.gathered(self.parts[key]) for key in self.manifest.entries if self.parts[key]}
             self.parts.update({key: [runs] for key, runs in every.items()})
-            _write_table(history_of(every), self.path / "history.parquet")
-            _write_table(curves_of(every), self.path / "curves.parquet")
-            self.manifest.seeds = np.unique(np.concatenate([runs.seed for runs in every.values()])).tolist()
+            history = tidy(every, HISTORY_COLUMNS, "category")
+            _write_table(history, self.path / "history.parquet")
+            _write_table(history[curve_columns(every)], self.path / "curves.parquet")
+        self.manifest.note_seeds(
+            {key: Runs.gathered(parts).seed for key, parts in self.parts.items() if parts}
+        )
         self.manifest.write()
         self.journal.delete()
 
@@ -108,6 +111,8 @@ def _read_history(path: Path) -> dict[Key, Runs]:
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
     with atomic(path) as draft, draft.open("wb") as file:
-        table.to_parquet(file, index=False, use_dictionary=["problem", "arm"], write_page_checksum=True)
+        # Without the schema, categories are read as plain text.
+        options = {"store_schema": False, "write_statistics": False, "write_page_checksum": True}
+        table.to_parquet(file, index=False, use_dictionary=list(Key._fields), **options)
         file.flush()
         os.fsync(file.fileno())  # the journal is about to go

@@ -18,6 +18,7 @@ _LAYOUTS = "<i8", "<i8", "<i8", "<f8", "<f8"  # of the fields of `Runs`
 
 # A write-ahead log needs no flush for each job. With an exclusive lock it works on network disks too.
 _SET_UP = """
+    PRAGMA page_size = 32768;
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;

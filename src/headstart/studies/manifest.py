@@ -3,12 +3,15 @@
 import functools
 import json
 import platform
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from headstart.arrays import Ints
 from headstart.errors import InputError
 from headstart.files.writing import atomic
 from headstart.studies.cells import Cell
@@ -18,7 +21,7 @@ from headstart.training.settings import describe
 
 FORMAT_VERSION = 1
 
-_PACKAGES = "headstart", "numba", "numpy", "scipy", "pandas", "pyarrow", "gymnasium"
+_PACKAGES = "numba", "numpy", "scipy", "pandas", "pyarrow", "gymnasium"
 _CHANGES = {
     "problem": "the problem",
     "learner": "the learner",
@@ -33,7 +36,6 @@ class Manifest:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.entries: dict[Key, dict[str, Any]] = {}
-        self.seeds: list[int] = []
         self._versions = _versions()
         if path.exists():
             self._read()
@@ -42,7 +44,7 @@ class Manifest:
         try:
             stored = json.loads(self.path.read_bytes())
             if (version := stored["format_version"]) == FORMAT_VERSION:
-                self.seeds, self._versions = list(stored["seeds"]), {**stored["versions"]}
+                self._versions = {**stored["versions"]}
                 for entry in stored["cells"]:
                     digests = {part: str(entry["digests"][part]) for part in _CHANGES}
                     self.entries[Key(entry["problem"], entry["arm"])] = {**entry, "digests": digests}
@@ -83,12 +85,19 @@ class Manifest:
             if key.problem in worn:
                 entry["problem_digest_after_running"] = worn[key.problem]
 
+    def note_seeds(self, seeds: Mapping[Key, Ints]) -> None:
+        """Record each cell's sorted seeds, as stretches without a gap."""
+        for key, found in seeds.items():
+            stretches = np.split(found, np.flatnonzero(np.diff(found) > 1) + 1)
+            self.entries[key]["seeds"] = [
+                {"first": int(each[0]), "last": int(each[-1])} for each in stretches
+            ]
+
     def write(self) -> None:
         contents = {
             "format_version": FORMAT_VERSION,
             "versions": self._versions,
             "cells": list(self.entries.values()),
-            "seeds": self.seeds,
         }
         with atomic(self.path) as draft:
             draft.write_text(json.dumps(contents, indent=1) + "\n")
@@ -127,11 +136,9 @@ def _advice_digest(advice: tuple[Any, ...]) -> str:
 
 @functools.cache
 def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: _version_of(name) for name in _PACKAGES}
-
-
-def _version_of(package: str) -> str:
     try:
-        return metadata.version(package)
+        own = metadata.version("headstart")
     except metadata.PackageNotFoundError:
-        return "not installed"
+        own = "not installed"
+    others = {name: import_module(name).__version__ for name in _PACKAGES}
+    return {"headstart": own, "python": platform.python_version(), **others}

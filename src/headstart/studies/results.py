@@ -14,7 +14,7 @@ from headstart.files.writing import printable
 from headstart.report.text import format_cell, text_table
 from headstart.studies import figures, tables
 from headstart.studies.cells import Cell
-from headstart.studies.runs import Runs, curves_of, history_of
+from headstart.studies.runs import HISTORY_COLUMNS, Runs, curve_columns, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +32,7 @@ class Results:
 
     def __init__(self, runs: Mapping[Cell, Runs], folder: Path | None = None) -> None:
         self._runs, self.folder = runs, folder
+        self._by_key = {cell.key: found for cell, found in runs.items()}
         self.problems = list(dict.fromkeys(cell.key.problem for cell in runs))
         self.arms = list(dict.fromkeys(cell.key.arm for cell in runs))
         self.tuning: Results | None = None
@@ -39,12 +40,12 @@ class Results:
     @cached_property
     def curves(self) -> pd.DataFrame:
         """`arm, seed, step, value`: each policy's worth. `problem` comes first if there are several."""
-        return curves_of({cell.key: runs for cell, runs in self._runs.items()})
+        return tidy(self._by_key, curve_columns(self._by_key))
 
     @cached_property
     def history(self) -> pd.DataFrame:
         """The curves, with the `episodes` finished and the `score` earned up to each checkpoint."""
-        return history_of({cell.key: runs for cell, runs in self._runs.items()})
+        return tidy(self._by_key, HISTORY_COLUMNS)
 
     def runs(self, arm: str, problem: str | None = None) -> Runs:
         """One arm's results as arrays of seeds x checkpoints: `step`, `episodes`, `score` and `value`."""

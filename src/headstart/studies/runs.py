@@ -1,6 +1,6 @@
 """Finished runs: arrays for working with, and tidy tables for keeping."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,27 +28,38 @@ class Runs(NamedTuple):
     @classmethod
     def gathered(cls, parts: Sequence[Self], seeds: Ints | None = None) -> Self:
         """The runs with these seeds, or else all in order of seed, out of parts that may overlap."""
-        if len(parts) == 1 and seeds is not None and np.array_equal(parts[0].seed, seeds):
-            return parts[0]
-        found, rows = np.unique(np.concatenate([part.seed for part in parts]), return_index=True)
+        columns: list[Any] = [_joined(pieces) for pieces in zip(*parts, strict=True)]
+        found, rows = np.unique(columns[0], return_index=True)
         rows = rows if seeds is None else rows[found.searchsorted(seeds)]
-        columns: list[Any] = [np.concatenate(pieces)[rows] for pieces in zip(*parts, strict=True)]
+        if not np.array_equal(rows, np.arange(len(columns[0]))):
+            columns = [column[rows] for column in columns]
         return cls(*columns)
 
 
-def curves_of(runs: Mapping[Key, Runs]) -> pd.DataFrame:
-    """`arm, seed, step, value`, after `problem` if there are several."""
-    several = len({key.problem for key in runs}) > 1
-    return _tidy(runs, Key._fields if several else ["arm"], ["step", "value"])
+HISTORY_COLUMNS = *Key._fields, *Runs._fields
 
 
-def history_of(runs: Mapping[Key, Runs]) -> pd.DataFrame:
-    """All that is known of the runs, with a row for each checkpoint."""
-    return _tidy(runs, Key._fields, Runs._fields[1:])
+def curve_columns(keys: Iterable[Key]) -> list[str]:
+    return ["problem"] * (len({key.problem for key in keys}) > 1) + ["arm", "seed", "step", "value"]
+
+
+def tidy(runs: Mapping[Key, Runs], names: Sequence[str], label_type: str = "str") -> pd.DataFrame:
+    """The named columns, with a row for each checkpoint of each run."""
+    every = runs.values()
+
+    def column(name: str) -> Any:
+        if name in Key._fields:
+            labels = pd.array([getattr(key, name) for key in runs], label_type)
+            return labels.repeat([each.step.size for each in every])
+        if name == "seed":
+            return _joined([each.seed.repeat(each.step.shape[1]) for each in every])
+        return np.concatenate([getattr(each, name).ravel() for each in every])
+
+    return pd.DataFrame({name: column(name) for name in names}, copy=False)
 
 
 def runs_in(history: pd.DataFrame) -> dict[Key, Runs]:
-    """The way back from `history_of`."""
+    """The way back from `tidy`."""
     found = {}
     for names, rows in history.groupby(list(Key._fields), sort=False):
         count = rows["seed"].nunique()
@@ -57,12 +68,5 @@ def runs_in(history: pd.DataFrame) -> dict[Key, Runs]:
     return found
 
 
-def _tidy(runs: Mapping[Key, Runs], labels: Sequence[str], numbers: Sequence[str]) -> pd.DataFrame:
-    every = runs.values()
-    cell_of_row = np.repeat(np.arange(len(runs)), [each.step.size for each in every])
-    columns = {
-        name: pd.array([getattr(key, name) for key in runs], "str").take(cell_of_row) for name in labels
-    }
-    columns["seed"] = np.concatenate([each.seed.repeat(each.step.shape[1]) for each in every])
-    columns |= {name: np.concatenate([getattr(each, name).ravel() for each in every]) for name in numbers}
-    return pd.DataFrame(columns, copy=False)
+def _joined(pieces: Sequence[Any]) -> Any:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)

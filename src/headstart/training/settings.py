@@ -2,8 +2,8 @@
 
     QLearning(guidance=QPrior(2))  <->  {"kind": "QLearning", ..., "guidance": {"kind": "QPrior", ...}}
 
-Every public frozen dataclass in `learners` and `guidance` is known here, as is any subclass of
-`Learner` or `Guidance` that has been imported. No name in the data is ever imported.
+Every public dataclass in `learners` and `guidance` is known here, as are the similarities of cases,
+and any subclass of `Learner` or `Guidance` that has been imported. No name in the data is ever imported.
 """
 
 import dataclasses
@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from headstart import guidance, learners
+from headstart.advice import cases_similarity
 from headstart.errors import InputError, unknown
 from headstart.guidance.contracts import Guidance, Learner
 from headstart.learners.catalogue import LEARNERS
@@ -119,7 +120,8 @@ def _subclasses(base: type) -> Iterator[type]:
 
 @functools.cache
 def _own_classes() -> list[type]:
-    modules = [
+    modules = [cases_similarity]
+    modules += [
         importlib.import_module(found.name)
         for package in (guidance, learners)
         for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")

@@ -7,7 +7,7 @@ from headstart.learners.catalogue import LEARNERS
 from headstart.training.settings import describe, rebuild_learner
 
 ELABORATE = [
-    hs.CaseBased(similarity=hs.Hamming(["row", "column"])),
+    hs.CaseBased(similarity=hs.Hamming(("row", "column"))),
     hs.QLearning(guidance=hs.Ensemble([hs.Sarsa(), hs.CaseBased(similarity=hs.Gaussian(0.3))])),
     hs.QLearning(step_size=hs.VisitCount(1, 0.7), initial_q=(0, 1), guidance=hs.QPrior(2)),
     hs.SarsaLambda(epsilon=hs.Decay(1, 0.9, every="step"), guidance=hs.Shaping(hs.Decay(1, 0.5))),

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from headstart.checks import check_count
 from headstart.problems.problem import Problem
@@ -163,14 +163,3 @@ def _taken_from(queue: deque[Job[Outcome]]) -> Iterator[Job[Outcome]]:
     with suppress(IndexError):
         while True:
             yield queue.popleft()
-
-
-def split_seeds(problem: Problem, seeds: Sequence[int], workers: int) -> list[Sequence[int]]:
-    return [job.seeds for job in split_into_jobs(print, problem, Budget.of(problem, 1), seeds, workers)]
-
-
-def in_threads(work: Callable[[Any], Outcome], jobs: Sequence[Any], workers: int) -> list[Outcome]:
-    numbered = [Job(lambda at, _: work(jobs[at[0]]), [at], 1, False) for at in range(len(jobs))]
-    outcomes: dict[Job[Outcome], Outcome] = {}
-    run_here(numbered, outcomes.__setitem__, lambda _: None, workers)
-    return [outcomes[job] for job in numbered]

@@ -15,7 +15,6 @@ from inputs import random_table  # noqa: E402
 
 import headstart as hs  # noqa: E402
 
-
 PROBLEMS = {
     "FrozenLake8x8": lambda: hs.load_problem("FrozenLake8x8-v1"),
     "CliffWalking": lambda: hs.load_problem("CliffWalking-v1"),

@@ -2,19 +2,23 @@
 
 from headstart.errors import InputError, unknown
 from headstart.guidance.contracts import Learner
+from headstart.learners.case_based import CaseBased
 from headstart.learners.double_q_learning import DoubleQLearning
+from headstart.learners.model_based.agent import ModelBased
 from headstart.learners.q_learning import QLearning
 from headstart.learners.sarsa import ExpectedSarsa, Sarsa
 from headstart.learners.traces import QLambda, SarsaLambda
 
 LEARNERS: dict[str, type[Learner]] = {
-    "default": QLearning,
+    "default": ModelBased,
+    "model-based": ModelBased,
     "q-learning": QLearning,
     "sarsa": Sarsa,
     "expected-sarsa": ExpectedSarsa,
     "double-q-learning": DoubleQLearning,
     "sarsa-lambda": SarsaLambda,
     "q-lambda": QLambda,
+    "case-based": CaseBased,
 }
 
 

@@ -1,0 +1,8 @@
+"""The default learner. docs/default-learner.md explains the method; each file holds one part of it.
+
+model      what has been seen, and how much more there is likely to be
+trust      what each source of advice says, and how far the evidence bears it out
+beliefs    values with their standard errors, and the action to recommend
+optimism   which action to try next
+agent      puts them together, within a fixed amount of planning for each step
+"""

@@ -1,0 +1,214 @@
+"""The default learner: it learns a model, explores on purpose, and weighs advice by the evidence."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.advice.experience import Experience
+from headstart.arrays import Floats, Record
+from headstart.engine.batching import map_per_run, memo, one_run, per_run, rows_of
+from headstart.engine.compiling import index, inline, kernel
+from headstart.engine.luck import Luck
+from headstart.engine.roles import Agent, Step
+from headstart.guidance.contracts import Learner, Setup
+from headstart.learners.model_based.beliefs import Beliefs, blank_beliefs
+from headstart.learners.model_based.model import Model, empty_model
+from headstart.learners.model_based.optimism import Optimism, fresh_optimism
+from headstart.learners.model_based.trust import counsel
+from headstart.problems.problem import Problem
+
+# Planning for each step, in pairs and outcomes visited. It tapers off as steps come to change less.
+_SURVEY_WORK, _SWEEP_WORK, _TAPER = 150, 1200, 0.5
+_REVIEW_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _SETTLED = 10_000_000, 3, 50, 1e-5
+_LOGGED_STEPS_AT_ONCE = 200_000
+
+_MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown by this much
+
+
+class ModelAgent(Agent):
+    model: Model
+    beliefs: Beliefs
+    optimism: Optimism
+    reviewed: Beliefs  # a copy that `review` takes to convergence, so that looking changes nothing
+    trust_marks: Floats  # marks x (the step, then each source's trust)
+    clock: Record
+
+    def begin(self, state: int) -> None:
+        self.model.places[self._place(state)].starts += 1
+
+    def notice_legal_actions(self, state: int) -> None:
+        place = self.model.place_of[state]
+        if place:
+            self.beliefs.meet(self.model, place, self.beliefs.values[place])
+            self.beliefs.weigh(self.model, place)
+            self.clock.reviewed = -1
+
+    def act(self, state: int, luck: Luck) -> int:
+        place = self._place(state)
+        self.beliefs.weigh(self.model, place)
+        return self.optimism.choose(self.model, self.beliefs, place, luck)
+
+    def learn(self, step: Step, luck: Luck) -> None:
+        model, clock, place = self.model, self.clock, self.remember(step)
+        self.beliefs.weigh(model, place)
+        self.optimism.back_up(model, self.beliefs, place)
+
+        price = model.size() + _TAPER * clock.steps
+        clock.steps += 1
+        clock.survey_credit += _SURVEY_WORK
+        clock.sweep_credit += _SWEEP_WORK
+        if clock.survey_credit >= price or clock.steps == 1:
+            clock.survey_credit = 0
+            self.beliefs.survey(model)
+            self.optimism.look_around(model, self.beliefs)
+            self._note_trust()
+        if clock.sweep_credit >= price:
+            clock.sweep_credit = 0
+            self.optimism.sweep(model, self.beliefs)
+
+    def remember(self, step: Step) -> int:
+        """Add a step to the model, without any planning. Returns the place that it left."""
+        model, beliefs, place = self.model, self.beliefs, self._place(step.state)
+        if not model.totals.steps and not step.terminated and model.discount < 0.999:
+            # Starting from this level makes learning indifferent to a shift of all rewards.
+            beliefs.values[place] = beliefs.summary.typical = step.reward / (1 - model.discount)
+        if not step.terminated and not model.place_of[step.next_state]:
+            self._meet(step.next_state, beliefs.values[place])
+        model.record(step)
+        self.optimism.meet(model, place)
+        return place
+
+    def _place(self, state: int) -> int:
+        if not self.model.place_of[state]:
+            self._meet(state, self.beliefs.summary.typical)
+        return index(self.model.place_of[state])
+
+    def _meet(self, state: int, value: float) -> None:
+        place = self.model.add_place(state)
+        self.beliefs.meet(self.model, place, value)
+        self.optimism.meet(self.model, place)
+        self.clock.reviewed = -1
+
+    def _note_trust(self) -> None:
+        clock, sources = self.clock, self.beliefs.counsel.sources
+        if clock.marks < len(self.trust_marks) and clock.steps >= clock.next_mark:
+            self.trust_marks[clock.marks, 0] = clock.steps
+            for source in range(len(sources)):
+                self.trust_marks[clock.marks, 1 + source] = sources[source].trust
+            clock.marks, clock.next_mark = clock.marks + 1, clock.steps * _MARK_RATIO
+
+    def review(self) -> None:
+        if self.clock.reviewed == self.model.totals.steps:
+            return
+        self.clock.reviewed = self.model.totals.steps
+        self.reviewed.copy_from(self.beliefs, self.model.totals.places)
+        _settle(self.reviewed, self.model)
+
+    def recommend(self, state: int, luck: Luck) -> int:
+        if self.clock.reviewed == self.model.totals.steps:
+            return self.reviewed.recommend(self.model, state, luck)
+        return self.beliefs.recommend(self.model, state, luck)
+
+    def estimate(self, state: int, action: int) -> float:
+        if self.clock.reviewed == self.model.totals.steps:
+            return self.reviewed.estimate(self.model, state, action)
+        return self.beliefs.estimate(self.model, state, action)
+
+    def has_room(self) -> bool:
+        return self.model.has_room()
+
+    def grown(self) -> Self:
+        model = self.model.grown()
+        places = rows_of(model.places).shape[1]
+        return self._replace(
+            model=model,
+            beliefs=self.beliefs.grown(places),
+            optimism=self.optimism.grown(places),
+            reviewed=self.reviewed.grown(places),
+        )
+
+
+@inline
+def _settle(beliefs: Beliefs, model: Model) -> None:
+    """Survey until the values stop moving, or the work allowed is done."""
+    if model.totals.steps:
+        for _ in range(min(max(_REVIEW_WORK // model.size(), _FEWEST_ROUNDS), _MOST_ROUNDS)):
+            if beliefs.survey(model) <= _SETTLED * math.sqrt(beliefs.summary.spread) + beliefs.summary.tie:
+                break
+
+
+@dataclass(frozen=True)
+class ModelBased(Learner):
+    """The default learner. It has nothing to tune, and gains from advice that it finds to be good.
+
+    It takes any number of sources, of any kind, and starts from the steps of any log among them.
+    `audit` tells where the advice turned out to be wrong.
+    """
+
+    def agent(self, setup: Setup) -> Agent:
+        first = replace(setup, seeds=setup.seeds[:1])  # all runs start alike, so logs are read once
+        model, advisers = empty_model(first, planning_discount(setup.problem)), counsel(first)
+        agent = ModelAgent(
+            model=model,
+            beliefs=blank_beliefs(model, advisers),
+            optimism=fresh_optimism(model),
+            reviewed=blank_beliefs(model, advisers),
+            trust_marks=per_run(np.zeros((1, _MARKS, 1 + len(setup.advice)))),
+            clock=memo(1, steps=0, survey_credit=0, sweep_credit=0, reviewed=-1, marks=0, next_mark=0.0),
+        )
+        # The copy gives the two beliefs a counsel each.
+        agent = map_per_run(agent, lambda _, rows: rows.copy())
+        for source in setup.advice:
+            if source.experience is not None:
+                agent = _with_experience(agent, source.experience)
+        return map_per_run(agent, lambda _, rows: np.repeat(rows, setup.runs, axis=0))
+
+
+def planning_discount(problem: Problem) -> float:
+    """Just under 1 in place of 1, so that values stay finite and a policy that dawdles loses."""
+    return problem.discount if problem.discount < 1 else 1 - 1 / max(5 * problem.episode_limit, 1000)
+
+
+def _with_experience(agent: ModelAgent, log: Experience) -> ModelAgent:
+    columns = (
+        *(np.ascontiguousarray(each, np.int64) for each in (log.state, log.action, log.next_state)),
+        np.ascontiguousarray(log.reward, np.float64),
+        *(np.ascontiguousarray(each, np.bool_) for each in (log.terminated, log.starts_episode)),
+    )
+    row = 0
+    while row < len(log):
+        until = min(row + _LOGGED_STEPS_AT_ONCE, len(log))
+        row = _remember_rows(agent, columns, row, until)
+        if row < until:
+            agent = agent.grown()
+    _digest(agent)
+    return agent
+
+
+@kernel
+def _remember_rows(agents: ModelAgent, log: tuple[NDArray[Any], ...], row: int, until: int) -> int:
+    """Returns the first row that there was no room for."""
+    agent, (states, actions, next_states, rewards, terminated, starts) = one_run(agents, 0), log
+    while row < until and agent.has_room():
+        state, next_state = index(states[row]), index(next_states[row])
+        if starts[row]:
+            agent.begin(state)
+        agent.remember(Step(state, index(actions[row]), rewards[row], next_state, terminated[row], False))
+        row += 1
+    return row
+
+
+@kernel
+def _digest(agents: ModelAgent) -> None:
+    """Catch up on the planning that `remember` left out."""
+    agent = one_run(agents, 0)
+    if agent.model.totals.steps:
+        _settle(agent.beliefs, agent.model)
+        agent.optimism.look_around(agent.model, agent.beliefs)
+        for place in range(1, agent.model.totals.places):
+            agent.optimism.hopes[place] = agent.beliefs.values[place]
+        for _ in range(_FEWEST_ROUNDS):
+            agent.optimism.sweep(agent.model, agent.beliefs)

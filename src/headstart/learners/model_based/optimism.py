@@ -1,0 +1,122 @@
+"""Which action to try next: the one that leads to the most, if all that is unsure turns out well.
+
+An untried action is worth the *ceiling*. For a tried one, with u the mean of r + γU(s'),
+
+    hope = u + 0.15 μ (ceiling − u) + bonus − 0.8 (the usual bonus),   at most the ceiling,
+
+where the bonus is a multiple of its error, and U(s) is the highest hope. Taking off the usual bonus
+stops bonuses from piling up along a path until they drown the ceiling.
+
+No bound on the rewards is known, so the ceiling has to allow for riches in states not yet met. It
+rises with the square of the tries per pair, and falls while new outcomes lead only to known states.
+
+Advice acts in two ways. Of untried actions, the advised one goes first, which costs nothing. And
+once advice has been tested, the hope of an action that it disfavours is drawn back towards its Q.
+That *damping* wears off with every visit and with time, so nothing is ruled out for good.
+"""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from headstart.arrays import Floats, Record
+from headstart.engine.batching import memo, per_run, rows_of
+from headstart.engine.compiling import Part
+from headstart.engine.luck import Luck, below, fork
+from headstart.learners.model_based.beliefs import Beliefs
+from headstart.learners.model_based.model import Model, extended
+
+_BONUS, _BONUS_GROWTH = 1.3, 0.2  # errors; and the power of a state's tries by which that grows
+_REBATE, _REBATE_RATE = 0.8, 0.02  # the share of the usual bonus taken off; how fast "usual" moves
+_WISHFULNESS = 0.15  # the share of unseen outcomes taken to reach the ceiling
+_HEADROOM = 2.0  # of the ceiling over the highest value, in square roots of the spread
+_RICHES = 0.05
+_LONGEST_HORIZON = 100.0
+_TESTS_TO_DAMP = 3.0  # damping is at half strength after this much evidence about advice
+_WEAR_BY_VISIT, _WEAR_BY_TIME = 0.3, 0.06  # for each try in this state; and in the mean state
+
+
+class Optimism(Part):
+    hopes: Floats  # U, by place
+    boldness: Floats  # errors in a bonus, by place
+    outlook: Record
+
+    def meet(self, model: Model, place: int) -> None:
+        """Take in a new place, or a new try in an old one."""
+        self.boldness[place] = (
+            _BONUS * (1 + model.places[place].tries / model.legal.shape[1]) ** _BONUS_GROWTH
+        )
+        if not model.places[place].tries:
+            self.hopes[place] = self.outlook.ceiling
+
+    def look_around(self, model: Model, beliefs: Beliefs) -> None:
+        """Set the ceiling and the strength of damping."""
+        totals, summary = model.totals, beliefs.summary
+        span = totals.most_reward - totals.least_reward
+        horizon = min(1 / (1 - model.discount), _LONGEST_HORIZON)
+        riches = (span or abs(totals.most_reward) or 1e-50) * horizon * (totals.steps / totals.tried) ** 2
+        headroom = _HEADROOM * math.sqrt(summary.spread) + _RICHES * riches / (1 + max(totals.stale, 0))
+        self.outlook.ceiling = summary.highest + headroom
+        # Where one try settles an action, little is saved by not trying it.
+        tested = summary.tests / (summary.tests + _TESTS_TO_DAMP)
+        self.outlook.damping = tested * (model.randomness() + 0.02) / model.legal.shape[1]
+        self.outlook.wear = 1 + _WEAR_BY_TIME * totals.steps / totals.places
+
+    def _hope(self, model: Model, beliefs: Beliefs, place: int, action: int) -> float:
+        pair, rating, outlook = model.pairs[place, action], beliefs.ratings[place, action], self.outlook
+        if not pair.tries:
+            return float(outlook.ceiling)
+        hope = model.backed_up(pair, self.hopes)
+        hope += _WISHFULNESS * rating.unseen * max(outlook.ceiling - hope, 0.0)
+        hope = min(hope + self.boldness[place] * rating.error - _REBATE * outlook.bonus, outlook.ceiling)
+        if rating.prior < 1 and hope > rating.q and action != beliefs.verdicts[place].leader:
+            against = outlook.damping * (1 - rating.prior)
+            patience = (outlook.wear + _WEAR_BY_VISIT * model.places[place].tries) * rating.prior
+            hope = rating.q + (hope - rating.q) * patience / (patience + against)
+        return float(hope)
+
+    def back_up(self, model: Model, beliefs: Beliefs, place: int) -> None:
+        best = -math.inf
+        for action in range(model.legal.shape[1]):
+            if beliefs.ratings[place, action].prior:
+                best = max(best, self._hope(model, beliefs, place, action))
+        self.hopes[place] = best if best > -math.inf else beliefs.values[place]
+
+    def sweep(self, model: Model, beliefs: Beliefs) -> None:
+        """Back up every place, in the opposite order to last time."""
+        self.outlook.forwards = not self.outlook.forwards
+        for turn in range(1, model.totals.places):
+            self.back_up(model, beliefs, turn if self.outlook.forwards else model.totals.places - turn)
+
+    def choose(self, model: Model, beliefs: Beliefs, place: int, luck: Luck) -> int:
+        """The action of the highest hope. Ties go to the untried, then to the advised, then to chance."""
+        actions, ratings = model.legal.shape[1], beliefs.ratings[place]
+        chosen, best, precedence, tied = 0, -math.inf, 0.0, 0
+        for action in range(actions):
+            if not ratings[action].prior:
+                continue
+            hope = self._hope(model, beliefs, place, action)
+            rank = ratings[action].prior + (not model.pairs[place, action].tries)
+            if hope > best or (hope == best and rank > precedence):
+                chosen, best, precedence, tied = action, hope, rank, 1
+            elif hope == best and rank == precedence:
+                tied += 1
+                chosen = chosen if below(fork(luck, action), tied) else action
+        self.hopes[place] = best
+        if model.pairs[place, chosen].tries:
+            bonus = self.boldness[place] * ratings[chosen].error
+            self.outlook.bonus += _REBATE_RATE * (bonus - self.outlook.bonus)
+        return chosen
+
+    def grown(self, places: int) -> Self:
+        return self._replace(hopes=extended(self.hopes, places), boldness=extended(self.boldness, places))
+
+
+def fresh_optimism(model: Model) -> Optimism:
+    runs, places = rows_of(model.places).shape
+    return Optimism(
+        hopes=per_run(np.zeros((runs, places))),
+        boldness=per_run(np.zeros((runs, places))),
+        outlook=memo(runs, ceiling=0.0, bonus=0.0, damping=0.0, wear=1.0, forwards=True),
+    )

@@ -17,6 +17,7 @@ from .guidance.schedules import VisitCount as VisitCount
 from .guidance.shaping import Shaping as Shaping
 from .learners.case_based import CaseBased as CaseBased
 from .learners.double_q_learning import DoubleQLearning as DoubleQLearning
+from .learners.model_based.agent import ModelBased as ModelBased
 from .learners.q_learning import QLearning as QLearning
 from .learners.sarsa import ExpectedSarsa as ExpectedSarsa
 from .learners.sarsa import Sarsa as Sarsa

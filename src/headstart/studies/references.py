@@ -4,6 +4,7 @@ import numpy as np
 
 from headstart.advice.advice import Advice
 from headstart.arrays import Floats
+from headstart.errors import InputError
 from headstart.exact.solving import solve
 from headstart.guidance.contracts import Setup
 from headstart.problems.problem import Problem
@@ -17,7 +18,10 @@ def optimum(problem: Problem) -> float | None:
     """The best value that any policy has, if the problem has a table and that value is finite."""
     if problem.table is None:
         return None
-    best = solve(problem, horizon=scoring_horizon(problem)).value
+    try:
+        best = solve(problem, horizon=scoring_horizon(problem)).value
+    except InputError:  # without a discount, some policy may gain without limit
+        return None
     return best if np.isfinite(best) else None
 
 

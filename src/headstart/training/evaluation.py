@@ -11,7 +11,7 @@ from headstart.advice.advice import Advice, normalised
 from headstart.arrays import Floats, Ints
 from headstart.checks import check_count
 from headstart.errors import InputError
-from headstart.exact.evaluating import ending_chance, policy_values
+from headstart.exact.evaluating import ending_chance, from_start, policy_values
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.problems.table import SUM_TOLERANCE, Table
 from headstart.progress import Progress
@@ -131,18 +131,14 @@ def _require(problem: Problem, holds: Any, fault: str) -> None:
 
 
 def _exactly(problem: Problem, table: Table, policy: Ints | Floats, horizon: int | None) -> Evaluation:
-    def from_start(values: Floats) -> float:
-        starts = table.start > 0  # the others may be worth ±∞
-        return float(table.start[starts] @ values[starts])
-
     values = policy_values(table, policy, problem.discount, horizon)
-    value = from_start(values)
+    value = from_start(table, values)
     return Evaluation(
         value=value,
         interval=(value, value),
         episodes=0,
         values=values,
-        _episode_return=lambda: from_start(policy_values(table, policy, 1.0, horizon or problem.time_limit)),
+        _episode_return=lambda: from_start(table, policy_values(table, policy, 1.0, horizon or problem.time_limit)),
         _ending_chance=lambda: ending_chance(table, policy),
     )
 

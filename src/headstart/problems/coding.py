@@ -142,20 +142,8 @@ class Coding:
 
     def encoder(self) -> Callable[[Any], int]:
         """`encode`, with a memory where raw values can be looked up."""
-        if not (self.layout.is_hashable and all(isinstance(feature, Whole) for feature in self.features)):
-            return self.encode
-        known: dict[Hashable, int] = {}
-
-        def recall(raw: Any) -> int:
-            try:
-                return known[raw]
-            except (KeyError, TypeError):
-                pass
-            index = self.encode(raw)
-            known[self.decode(index)] = index
-            return index
-
-        return recall
+        is_exact = all(isinstance(feature, Whole) for feature in self.features)
+        return _remembering(self.encode, self.decode) if is_exact and self.layout.is_hashable else self.encode
 
     def decoder(self) -> Callable[[int], Any]:
         """`decode`, from a list where no one can change the raw values."""
@@ -204,3 +192,29 @@ class CodedLabels(Labels):
         with suppress(*_MISFITS):
             return self.coding.index_of(np.asarray(label, np.float64).ravel().tolist())
         return UNKNOWN
+
+
+def encoder_for(labels: Labels) -> Callable[[Any], int]:
+    """The way from a raw value to its index. A problem without spaces has its labels for raw values."""
+    if isinstance(labels, CodedLabels):
+        return labels.coding.encoder()
+    return _remembering(labels.index, labels.__getitem__)
+
+
+def decoder_for(labels: Labels) -> Callable[[int], Any]:
+    return labels.coding.decoder() if isinstance(labels, CodedLabels) else list(labels).__getitem__
+
+
+def _remembering(encode: Callable[[Any], int], decode: Callable[[int], Hashable]) -> Callable[[Any], int]:
+    known: dict[Hashable, int] = {}
+
+    def recall(raw: Any) -> int:
+        try:
+            return known[raw]
+        except (KeyError, TypeError):
+            pass
+        index = encode(raw)
+        known[decode(index)] = index
+        return index
+
+    return recall

@@ -1,6 +1,5 @@
 """Problems from Gymnasium environments."""
 
-import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,12 +12,12 @@ from headstart.checks import check_count, check_size
 from headstart.errors import InputError
 from headstart.problems.builtin_env import BuiltInEnv
 from headstart.problems.coding import CodedLabels, Coding
-from headstart.problems.dynamics import Dynamics
 from headstart.problems.factories import call_factory, make_env
-from headstart.problems.gym_tables import has_true_table, is_harmlessly_wrapped, read_table, time_limit_of
-from headstart.problems.live import LiveEnvironment
+from headstart.problems.gym_tables import is_harmlessly_wrapped, time_limit_of, trusted_table
+from headstart.problems.live import LiveEnvironment, copy_of
 from headstart.problems.masks import MaskReader
 from headstart.problems.problem import Problem
+from headstart.problems.simulator import Simulator, problem_from_simulator
 from headstart.problems.spaces import Bins, Names, action_coding, checked_names, observation_coding
 from headstart.problems.well_known import Known, known_about
 
@@ -39,7 +38,8 @@ def problem_from_env(
     """The environment's table if that can be trusted, and otherwise the environment itself.
 
     Args:
-        source: An `Env`, a function that makes one, a Gymnasium id, or "module:factory".
+        source: An `Env`, a `Simulator`, a function that makes either, "module:factory", a
+            Gymnasium id, or a pair of an observation space and an action space.
         bins: For continuous features: one count, or a count or edges for each, in order or by name.
         features: A name for each number in an observation. A dict can name their values too.
         actions: A name for each action.
@@ -47,23 +47,46 @@ def problem_from_env(
         table: False never reads `P`. True reads it even where it cannot be checked in full.
         options: For `gymnasium.make`, or for the factory.
     """
+    for option, value in ("masks", masks), ("table", table):
+        if not isinstance(value, bool | None):
+            raise InputError(f"{option} must be True or False, not {value!r}")
     time_limit = None if time_limit is None else check_count("time_limit", time_limit)
     env = (
         make_env(source, time_limit, **options) if isinstance(source, str) else call_factory(source, options)
     )
+    if isinstance(env, Simulator | Problem):
+        given = {"bins": bins, "features": features, "actions": actions, "masks": masks, "table": table}
+        for option in (option for option, value in given.items() if value is not None):
+            raise InputError(f"{option} is an option for Gymnasium environments only")
+        problem = env if isinstance(env, Problem) else problem_from_simulator(env)
+        return replace(problem, time_limit=time_limit or problem.time_limit)
+    if isinstance(env, tuple) and len(env) == 2:
+        env = OnlySpaces(*env)
     if not isinstance(env, gymnasium.Env):
-        raise InputError(f"expected a gymnasium.Env, not {env!r}")
+        kinds = "a name, a file, a DataFrame, a gymnasium.Env, a Simulator or a pair of spaces"
+        raise InputError(f"a problem comes from {kinds}, not {env!r:.80}")
     if type(env.unwrapped) is BuiltInEnv and is_harmlessly_wrapped(env) and table is not False:
         return replace(env.unwrapped.problem, time_limit=time_limit or time_limit_of(env))
+
     known = known_about(env)
     uses_masks = known.masks if masks is None else masks
     states, moves = _labels(env, known, bins, features, actions, uses_masks)
-    dynamics: Dynamics = LiveEnvironment(env, states.coding, moves.coding, uses_masks)
-    if table is not False and bins is None and has_true_table(env) and (known.masks or not uses_masks):
-        dynamics = read_table(env)
-    limits = [time_limit, time_limit_of(env) if dynamics.is_live or not time_limit else None]
+    live = LiveEnvironment(env, states.coding, moves.coding, uses_masks)
+    is_stepped = table is False or bins is not None
+    trusted, inner_limit = (None, None) if is_stepped else trusted_table(live, vouched=bool(table))
+    limits = [time_limit] if trusted and time_limit else [time_limit, time_limit_of(env), inner_limit]
     name = env.unwrapped.spec.id if env.unwrapped.spec else type(env.unwrapped).__name__
-    return Problem(name, states, moves, dynamics, time_limit=min(filter(None, limits), default=None))
+    return Problem(name, states, moves, trusted or live, time_limit=min(filter(None, limits), default=None))
+
+
+class OnlySpaces(gymnasium.Env[Any, Any]):
+    """Stands for an environment that the user steps, and headstart cannot."""
+
+    def __init__(self, observations: Any, actions: Any) -> None:
+        self.observation_space, self.action_space = observations, actions
+
+    def reset(self, **_: Any) -> Any:
+        raise InputError("this problem has spaces but no environment, so only an Agent can learn it")
 
 
 def _labels(
@@ -95,9 +118,11 @@ def _labels(
 
 def _random_observations(env: gymnasium.Env[Any, Any], actions: Coding, uses_masks: bool) -> Iterator[Any]:
     """What a copy of the environment shows under random legal actions."""
+    if isinstance(env, OnlySpaces):
+        return
     try:
-        env = copy.deepcopy(env)
-    except (TypeError, copy.Error):
+        env = copy_of(env)
+    except InputError:
         return
     random, masks = np.random.default_rng(0), MaskReader(actions, env)
     age = 0

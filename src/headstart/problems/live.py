@@ -1,7 +1,7 @@
 """Steps a Gymnasium environment from inside the compiled loop, and checks all that it returns."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -21,18 +21,22 @@ from headstart.problems.dynamics import Dynamics
 from headstart.problems.masks import MaskReader
 
 TERMINATED, TRUNCATED, NEW_LEGAL_ACTIONS = 1, 2, 4
-RESET = -1
+RESET = ENDED = -1  # in place of an action, and of a state
 
+_ENDING = TERMINATED | TRUNCATED
 _CALLS_BETWEEN_SEEDS = 1000  # seeding takes as long as several steps
 
 
 class Interpreter:
-    """Turns what an environment returns into what compiled code may read, and keeps `legal` up to date."""
+    """Turns what an environment returns into what compiled code may read, and keeps `legal` up to date.
 
-    def __init__(self, observations: Coding, masks: MaskReader | None, legal: Flags) -> None:
-        self.legal = legal
-        self._encode, self._masks = observations.encoder(), masks
-        self._latest: dict[int, Flags] = {}
+    Attributes:
+        told: The latest mask for each state that has had one.
+    """
+
+    def __init__(self, encode: Callable[[Any], int], masks: MaskReader | None, legal: Flags) -> None:
+        self.legal, self._encode, self._masks = legal, encode, masks
+        self.told: dict[int, Flags] = {}
 
     def start(self, observation: Any, info: Any) -> Reply:
         reply = self.outcome(observation, 0.0, False, False, info)
@@ -51,14 +55,10 @@ class Interpreter:
         if terminated:
             return state, reward, TERMINATED
         flags = TRUNCATED if truncated else 0
-        if (
-            self._masks
-            and (mask := self._masks.read(info)) is not None
-            and mask is not self._latest.get(state)
-        ):
+        if self._masks and (mask := self._masks.read(info)) is not None and mask is not self.told.get(state):
             if not mask.any():  # as in a table, that ends the episode, unless it is only cut short
                 return state, reward, flags or TERMINATED
-            self._latest[state] = mask
+            self.told[state] = mask
             if (mask != self.legal[state]).any():
                 self.legal[state] = mask
                 flags |= NEW_LEGAL_ACTIONS
@@ -89,19 +89,21 @@ class LiveEnvironment(Dynamics):
 
     def interpreter(self) -> Interpreter:
         masks = MaskReader(self.actions, self.env) if self.uses_masks else None
-        return Interpreter(self.observations, masks, self.legal.copy())
+        return Interpreter(self.observations.encoder(), masks, self.legal.copy())
 
     def world(self, keys: Keys) -> tuple[World, Flags]:
         driver = Driver(self)
         return LiveWorld(driver, Callback(driver.reset), memo(1, flags=0)), driver.interpreter.legal
 
     def independent(self) -> Self:
-        try:
-            return replace(self, env=copy.deepcopy(self.env))
-        except (TypeError, copy.Error) as error:
-            raise InputError(
-                f"this needs a copy of the environment, which cannot be copied: {error}"
-            ) from error
+        return replace(self, env=copy_of(self.env))
+
+
+def copy_of(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
+    try:
+        return copy.deepcopy(env)
+    except Exception as error:  # files, locks and sockets each refuse in their own way
+        raise InputError(f"the environment cannot be copied: {error}") from error
 
 
 class Driver(Callback):
@@ -114,7 +116,7 @@ class Driver(Callback):
     def __init__(self, live: LiveEnvironment) -> None:
         super().__init__(self.step)
         self.live, self.interpreter = live, live.interpreter()
-        self.seed = 0
+        self.seed = self.state = 0
         self.calls: list[int] = []  # actions, and RESET
         self._env, self._decode = live.env, live.actions.decoder()
 
@@ -125,7 +127,9 @@ class Driver(Callback):
         self.calls.append(RESET)
         if not (isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], dict | None)):
             raise InputError(f"reset must return (observation, info), not {returned!r}")
-        return self.interpreter.start(*returned)
+        reply = self.interpreter.start(*returned)
+        self.state = reply[0]
+        return reply
 
     def step(self, action: int) -> Reply:
         returned = self._env.step(self._decode(action))
@@ -135,28 +139,32 @@ class Driver(Callback):
         except (TypeError, ValueError):
             five = "(observation, reward, terminated, truncated, info)"
             raise InputError(f"step must return {five}, not {returned!r}") from None
-        return self.interpreter.outcome(observation, reward, terminated, truncated, info)
+        reply = self.interpreter.outcome(observation, reward, terminated, truncated, info)
+        self.state = ENDED if reply[2] & _ENDING else reply[0]
+        return reply
 
-    def return_to(self, state: int | None) -> bool:
-        """Make the noted calls again, and say whether they led to `state`, or to any episode's end.
+    def catch_up(self) -> bool:
+        """Make the noted calls again, and say whether they led to the same state.
 
         They need not, if the environment draws on more than its seed. The next episode is then seeded.
         """
-        if not _replay(Driver(self.live), self.seed, self.calls, state, self.interpreter.legal):
+        if self.calls and not self._repeats():
             self.calls = []
-        return bool(self.calls)
-
-
-def _replay(again: Driver, seed: int, calls: Sequence[int], goal: int | None, legal: Flags) -> bool:
-    state, flags = 0, TERMINATED
-    for each in calls:
-        if each != RESET and (flags & (TERMINATED | TRUNCATED) or not again.interpreter.legal[state, each]):
             return False
-        state, _, flags = again.reset(seed) if each == RESET else again.step(each)
-    if goal is None:
         return True
-    goes_on = not flags & (TERMINATED | TRUNCATED)
-    return goes_on and state == goal and bool((again.interpreter.legal[state] >= legal[state]).all())
+
+    def _repeats(self) -> bool:
+        again = Driver(self.live)
+        legal = again.interpreter.legal
+        for each in self.calls:
+            if each == RESET:
+                again.reset(self.seed)
+            elif again.state != ENDED and legal[again.state, each]:
+                again.step(each)
+            else:
+                return False
+        allows_as_much = again.state == ENDED or (legal >= self.interpreter.legal)[again.state].all()
+        return again.state == self.state and bool(allows_as_much)
 
 
 class LiveWorld(World):

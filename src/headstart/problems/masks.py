@@ -25,7 +25,9 @@ class MaskReader:
 
     def read(self, info: Any) -> Flags | None:
         """The legal actions, if they are told. Equal masks mostly give the very same array."""
-        if info:
+        if info is not None:
+            if not isinstance(info, dict):
+                raise InputError(f"info must be a dict, not {info!r:.80}")
             if (mask := info.get("action_mask")) is not None:
                 return self._remembered(self._from_mask, mask)
             if (listed := info.get("admissible_actions")) is not None:

@@ -1,8 +1,10 @@
 """One run of one learner."""
 
 from collections.abc import Sequence
+from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,13 @@ from headstart.guidance.contracts import Learner
 from headstart.learners.catalogue import as_learner
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
+from headstart.training.archive import read_archive, write_archive
 from headstart.training.batch import Batch, History
 from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
 from headstart.training.scoring import score
+
+if TYPE_CHECKING:  # these load Gymnasium, which a table does not need
+    from headstart.training.policy import Policy
 
 
 class Run:
@@ -45,6 +51,43 @@ class Run:
         """The policy in the user's labels."""
         return self.problem.policy_frame(self.policy)
 
+    def to_policy(self) -> "Policy":
+        """The policy as a function of raw observations, which can be saved without the problem."""
+        from headstart.training.policy import Policy
+
+        return Policy.of(self.problem, self)
+
+    def resume(
+        self,
+        *,
+        steps: int | None = None,
+        episodes: int | None = None,
+        checkpoints: int | Sequence[int] = DEFAULT_CHECKPOINTS,
+    ) -> "Run":
+        """A new run that goes on for so many more steps or episodes, as if this one had not stopped."""
+        from headstart.training.saving import duplicate, rewind_environments
+
+        more = Budget.of(self.problem, steps, episodes, checkpoints)
+        done = self.steps if more.unit == "steps" else self.episodes
+        batch = duplicate(self.batch)
+        rewind_environments(batch)
+        with Progress("Learning", more.total) as progress:
+            later = batch.record(
+                replace(more, checkpoints=tuple(done + mark for mark in more.checkpoints)), progress.advance
+            )
+        joined = {
+            name: np.hstack([each, getattr(later, name)[:, 1:]]) for name, each in vars(self.history).items()
+        }
+        return Run(batch, History(**joined))
+
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
+        """Write a file for `load_run`. It holds the learner and the advice, but not the problem."""
+        from headstart.training.saving import pack
+
+        header, arrays = pack(self.batch)
+        history = {f"history.{name}": each for name, each in vars(self.history).items()}
+        write_archive(path, "run", header, arrays | history, overwrite)
+
     def __repr__(self) -> str:
         return f"<Run of {type(self.learner).__name__} on {self.problem.name}: {self.steps:,} steps>"
 
@@ -72,3 +115,12 @@ def learn(
     batch = Batch(problem, as_learner(learner), sources_of(advice, problem), [seed])
     with Progress("Learning", budget.total) as progress:
         return Run(batch, batch.record(budget, progress.advance))
+
+
+def load_run(path: Path | str, problem: Problem, *, advice: Any = None) -> Run:
+    """Load what `Run.save` wrote, for the same problem. Only `Cases` need giving as `advice` again."""
+    from headstart.training.saving import unpack
+
+    with read_archive(path, "run") as (header, arrays):
+        history = History(*(arrays[f"history.{field.name}"] for field in fields(History)))
+        return Run(unpack(header, arrays, problem, advice), history)

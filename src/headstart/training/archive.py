@@ -1,0 +1,83 @@
+"""The file behind saved runs, agents and policies: a zip of JSON and NumPy arrays, with a checksum."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.errors import InputError
+from headstart.files.writing import atomic
+
+Arrays = dict[str, NDArray[Any]]
+
+FORMAT = 1
+_HEADER, _CHECKSUM = "header.json", "sha256"
+
+
+def check_free(path: Path | str, overwrite: bool) -> None:
+    if Path(path).exists() and not overwrite:
+        raise InputError(f"{path} already exists; choose another name, or pass overwrite=True")
+
+
+def write_archive(
+    path: Path | str, kind: str, header: Mapping[str, Any], arrays: Arrays, overwrite: bool
+) -> None:
+    check_free(path, overwrite)
+    members = {_HEADER: json.dumps({"format": FORMAT, "kind": kind, **header}).encode()}
+    for name, array in arrays.items():
+        np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+        members[f"{name}.npy"] = buffer.getvalue()
+    with atomic(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+        for name, content in {**members, _CHECKSUM: _checksum(members)}.items():
+            file.writestr(name, content)
+
+
+@contextmanager
+def read_archive(path: Path | str, kind: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """The header and the arrays. An `InputError` within the block gets the path put before it."""
+    damaged = InputError(f"{path} is damaged, or is not a saved {kind}")
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as file:
+            members = {name: file.read(name) for name in file.namelist()}
+        header = json.loads(members[_HEADER])
+        version, found = header["format"], header["kind"]
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ):
+        raise damaged from None
+    if version != FORMAT:
+        raise InputError(f"{path} has format {version!r}; this version of headstart reads format {FORMAT}")
+    if members.pop(_CHECKSUM, None) != _checksum(members):
+        raise damaged
+    if found != kind:
+        raise InputError(f"{path} holds a saved {found}; load it with load_{found}")
+    del members[_HEADER]
+    arrays = {name[:-4]: np.load(io.BytesIO(each), allow_pickle=False) for name, each in members.items()}
+    try:
+        yield header, arrays
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _checksum(members: Mapping[str, bytes]) -> bytes:
+    digests = [(name, hashlib.sha256(members[name]).hexdigest()) for name in sorted(members)]
+    return hashlib.sha256(repr(digests).encode()).hexdigest().encode()

@@ -2,7 +2,8 @@
 
     python benchmarks/logs.py [--rows 10000000] [--logs numbered named ...]
 
-Each measurement is a process of its own, and includes the imports that its first call makes.
+Each measurement is a process of its own on one core. Start-up is importing headstart's dependencies
+and loading compiled code, which a process does once.
 """
 
 import argparse
@@ -18,6 +19,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from timing import use_one_core
+
+import headstart as hs
 
 STATES, ACTIONS, EPISODE_STEPS = 10_000, 8, 20
 LOGS = {
@@ -51,17 +55,15 @@ def write_log(kind: str, rows: int, path: Path) -> None:
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
-def measure(job: str, path: Path) -> tuple[float, float]:
-    """CPU seconds, and the peak memory of the process in GB."""
+def measure(job: str, path: Path, small: Path) -> tuple[float, float, float]:
+    """CPU seconds for a small log with start-up, then for the large one; and the peak memory in GB."""
     began = time.process_time()
-    if job == "pandas":
-        pd.read_csv(path)
-    else:
-        import headstart as hs
-
-        hs.improve(path)
+    read = pd.read_csv if job == "pandas" else hs.improve
+    read(small)
+    started = time.process_time()
+    read(path)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.process_time() - began, peak / 1e9
+    return started - began, time.process_time() - started, peak / 1e9
 
 
 def main() -> None:
@@ -69,16 +71,19 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--logs", nargs="+", choices=LOGS, default=list(LOGS))
     options = parser.parse_args()
-    print(f"{'log':<10} {'pandas':>8} {'improve':>8} {'ratio':>6} {'memory':>8}")
+    use_one_core()
+    print("log         pandas  improve  ratio  with start-up   memory")
     fresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     with fresh, tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "log.csv")
+        path, small = Path(folder, "log.csv"), Path(folder, "small.csv")
+        write_log("numbered", 100, small)
+        hs.improve(small)  # compiles, the first time ever
         for kind in options.logs:
             fresh.submit(write_log, kind, options.rows, path).result()
-            reading, _ = fresh.submit(measure, "pandas", path).result()
-            improving, memory = fresh.submit(measure, "improve", path).result()
-            figures = f"{reading:7.2f}s {improving:7.2f}s {improving / reading:5.1f}x {memory:5.2f} GB"
-            print(f"{kind:<10} {figures}  {LOGS[kind]}", flush=True)
+            _, reading, _ = fresh.submit(measure, "pandas", path, small).result()
+            start_up, improving, memory = fresh.submit(measure, "improve", path, small).result()
+            ratios = f"{improving / reading:5.1f}x {(start_up + improving) / reading:13.1f}x"
+            print(f"{kind:<10} {reading:6.2f}s {improving:7.2f}s {ratios} {memory:5.2f} GB  {LOGS[kind]}")
 
 
 if __name__ == "__main__":

@@ -72,11 +72,11 @@ def test_gzip_parquet_and_frames_agree(read):
 
 @pytest.mark.parametrize(
     ("words", "encoding"),
-    [(["정상", "고장"], "cp949"), (["низкий", "высокий"], "cp1251"), (["ていし", "うんてん"], "cp932")],
+    [(["정상", "고장"], "cp949"), (["низкий", "высокий"], "cp1251"), (["待つ", "故障", "修理する"], "cp932")],
 )
 def test_spreadsheets_code_pages(read, words, encoding):
     text = "state;action\r\n" + "".join(f"{state};{action}\r\n" for state in words for action in words)
-    assert labels(read(text.encode(encoding)))[::2] == words
+    assert labels(read(text.encode(encoding)))[:: len(words)] == words
 
 
 @given(st.text(st.characters(categories=["L"]), min_size=1, max_size=4))

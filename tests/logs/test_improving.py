@@ -101,9 +101,9 @@ def test_standard_errors_match_the_scatter_of_leads():
         log = log_of(*ways, ("t", "a", rng.normal(0, 2, 40), None), ("u", "a", rng.normal(0, 2, 60), None))
         steps = read_log(read_sheet(log))
         model = LogModel(steps, steps.reward, 0.9)
-        advantages = model.advantages(model.behaviour, model.values(model.behaviour))
-        leads.append(advantages.estimate[0, 0])
-        errors.append(advantages.error[0, 0])
+        found = model.leads(model.behaviour)
+        leads.append(found.estimate[0, 0])
+        errors.append(found.error[0, 0])
     assert np.mean(errors) == pytest.approx(np.std(leads), rel=0.15)
 
 

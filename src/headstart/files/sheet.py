@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 
 from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import MAX_REWARD
@@ -23,6 +24,8 @@ from headstart.files.writing import FORMULA, printable
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Columns = Mapping[str, str | Sequence[str]]
 """For a role such as "state", the heading of its column, or of each of its columns."""
+
+_MAY_BE_UNTIDY = r"^[ ']| $|[^ -~]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +99,22 @@ class Sheet:
     def distinct(self, heading: str) -> tuple[Ints, list[Any]]:
         """A code for each row, and the value that each code stands for. A blank is ""."""
         cells = self.frame[heading]
-        if cells.dtype == object:
-            cells = cells.map(lambda cell: tuple(cell) if isinstance(cell, list | np.ndarray) else cell)
-        codes, values = pd.factorize(cells, use_na_sentinel=False)
-        return codes, [self._tidy(value) for value in values.tolist()]
+        if self.is_text:
+            encoded = pa.array(cells).dictionary_encode()
+            encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+            codes, values = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+            untidy = np.flatnonzero(pyarrow.compute.match_substring_regex(encoded.dictionary, _MAY_BE_UNTIDY))
+        else:
+            if cells.dtype == object:
+                cells = cells.map(_hashable)
+            codes, found = pd.factorize(cells, use_na_sentinel=False)
+            values, untidy = found.tolist(), np.arange(0 if found.dtype in (int, bool) else len(found))
+        for code in untidy:
+            values[code] = self._tidy(values[code])
+        if len(untidy) and len(merged := dict.fromkeys(values)) < len(values):
+            code_of = {value: code for code, value in enumerate(merged)}
+            return np.array([code_of[value] for value in values])[codes], list(merged)
+        return codes, values
 
     def each(self, heading: str, read: Callable[[Any], Any]) -> tuple[Ints, list[Any]]:
         """Like `distinct`, with each value passed through `read`, whose `ValueError` is given its place."""
@@ -123,7 +138,7 @@ class Sheet:
         if blank is None:
             self.refuse(missing, f"the {printable(heading)} is blank or NaN; it must be a number")
         self.refuse(
-            np.abs(numbers) > MAX_REWARD,
+            (numbers > MAX_REWARD) | (numbers < -MAX_REWARD),
             lambda row: f"the {printable(heading)} is {numbers[row]}; it must be finite, at most 1e100",
         )
         return numbers if blank is None else np.where(missing, blank, numbers)
@@ -237,12 +252,19 @@ def _filled(name: str, frame: pd.DataFrame, headings: list[str]) -> pd.DataFrame
         raise InputError(f"{name}: two columns are called {twice!r}; rename one")
     blank = frame
     for heading in frame.columns:
-        cells = blank[heading]
-        is_blank = cells.isna()
-        if cells.dtype.kind in "OU":
-            is_blank |= (cells if cells.dtype.kind == "U" else cells.astype(str)).str.strip() == ""
-        blank = blank[is_blank]
+        blank = blank[_are_blank(blank[heading])]
     return frame.drop(index=blank.index) if len(blank) else frame
+
+
+def _are_blank(cells: pd.Series) -> Flags:
+    if cells.dtype.kind not in "OU":
+        return np.asarray(cells.isna())
+    texts = cells if cells.dtype.kind == "U" else cells.astype(str)
+    blank = (texts < "!").to_numpy(np.bool_, na_value=True) | np.asarray(
+        cells.isna()
+    )  # quick, and rules out most
+    blank[blank] = texts[blank].fillna("").str.strip() == ""
+    return np.asarray(blank)
 
 
 def _tidy_text(text: str) -> str:
@@ -250,3 +272,9 @@ def _tidy_text(text: str) -> str:
     if text.startswith("'") and FORMULA.match(text):
         text = text[1:]
     return unicodedata.normalize("NFC", text)
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return tuple(map(_hashable, cell.values()))
+    return tuple(np.ravel(np.array(cell, object)).tolist()) if isinstance(cell, list | np.ndarray) else cell

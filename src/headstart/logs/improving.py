@@ -15,7 +15,7 @@ from headstart.checks import check_number
 from headstart.errors import InputError
 from headstart.files.logs import Log, read_log
 from headstart.files.sheet import Columns, Source, read_sheet
-from headstart.logs.model import Advantages, LogModel
+from headstart.logs.model import Leads, LogModel
 from headstart.logs.shrinking import fit_prior, shrink
 from headstart.problems.labels import Labels
 from headstart.problems.problem import DEFAULT_DISCOUNT, NO_ACTION
@@ -63,7 +63,7 @@ class _Choice:
 
     action: Ints
     share: Floats
-    advantages: Advantages
+    leads: Leads
 
     def mixed_with(self, behaviour: Floats, share: Floats) -> Floats:
         policy = behaviour * (1 - share[:, None])
@@ -117,11 +117,9 @@ def _iterate(model: LogModel) -> _Choice:
     worth = []
     with Progress("Improving the policy", _MOST_ROUNDS) as progress:
         for _ in range(_MOST_ROUNDS):
-            values = model.values(policy)
-            if not np.isfinite(values).all():
-                raise InputError("some episodes in the log can never end; use a discount below 1")
-            worth.append(model.visit_share @ values)
-            before, choice = action, _choose(model, model.advantages(policy, values), values, action)
+            leads = model.leads(policy)
+            worth.append(model.visit_share @ leads.values)
+            before, choice = action, _choose(model, leads, action)
             action, policy = choice.action, choice.mixed_with(model.behaviour, choice.share)
             settled = len(worth) > 2 and worth[-1] - worth[-2] <= _SETTLED * (worth[-1] - worth[0])
             if settled or np.array_equal(action, before):
@@ -130,17 +128,14 @@ def _iterate(model: LogModel) -> _Choice:
     return choice
 
 
-def _choose(model: LogModel, advantages: Advantages, values: Floats, incumbent: Ints) -> _Choice:
+def _choose(model: LogModel, leads: Leads, incumbent: Ints) -> _Choice:
     """In each state, the supported action whose gain is surest."""
-    lead, error = advantages.estimate, advantages.error
-    rounding = 1e-6 * np.abs(advantages.baseline)
+    lead, error = leads.estimate, leads.error
+    rounding = 1e-6 * np.abs(leads.baseline)
     compared = (
-        (model.samples >= _FEWEST_TRIES)
-        & (model.behaviour < 1)
-        & (advantages.spread > rounding)
-        & (error > 0)
+        (model.samples >= _FEWEST_TRIES) & (model.behaviour < 1) & (leads.spread > rounding) & (error > 0)
     )
-    unit = (advantages.spread * (1 - model.behaviour))[compared]
+    unit = (leads.spread * (1 - model.behaviour))[compared]
     # If actions made no difference, leads would have just this error, however skewed the returns.
     by_luck = 1 / np.sqrt((model.samples * (1 - model.behaviour))[compared])
     belief = shrink(lead[compared] / unit, error[compared] / unit, fit_prior(lead[compared] / unit, by_luck))
@@ -154,27 +149,25 @@ def _choose(model: LogModel, advantages: Advantages, values: Floats, incumbent: 
     gain = share * lead
     supported = (lead >= _STANDARD_ERRORS * error) & (chance >= _LEAST_CHANCE)
     # A newcomer must beat the policy in force. Standing still beats the behaviour too, once all else is good.
-    beats = advantages.baseline + gain > values[:, None]
+    beats = leads.baseline + gain > leads.values[:, None]
     eligible = supported & (beats | (np.arange(model.shape[1]) == incumbent[:, None]))
     best = np.where(eligible, gain - doubt, -np.inf).argmax(axis=1)
     changed = eligible.any(axis=1)
-    return _Choice(
-        np.where(changed, best, NO_ACTION), changed * share[np.arange(len(best)), best], advantages
-    )
+    return _Choice(np.where(changed, best, NO_ACTION), changed * share[np.arange(len(best)), best], leads)
 
 
 def _changes(model: LogModel, choice: _Choice, states: Labels, actions: Labels) -> pd.DataFrame:
     """The support for each change, with those that matter most to the log's episodes first."""
     state = np.flatnonzero(choice.action != NO_ACTION)
-    gain = choice.share * choice.advantages.estimate[np.arange(model.shape[0]), choice.action]
+    gain = choice.share * choice.leads.estimate[np.arange(model.shape[0]), choice.action]
     state = state[np.argsort(-(gain * model.visit_share)[state], kind="stable")]
     action = choice.action[state]
     support = {
         "usual_action": actions.keys[model.tries[state].argmax(axis=1)].to_flat_index(),
         "tries": model.tries[state, action],
         "visits": model.tries[state].sum(axis=1),
-        "lead": choice.advantages.estimate[state, action],
-        "standard_error": choice.advantages.error[state, action],
+        "lead": choice.leads.estimate[state, action],
+        "standard_error": choice.leads.error[state, action],
         "expected_gain": gain[state],
     }
     return pd.concat([states.frame(state), actions.frame(action), pd.DataFrame(support)], axis="columns")

@@ -75,6 +75,12 @@ def test_bad_drawings_are_refused_with_their_place(room, source, message):
         hs.load_advice(source, room)
 
 
+def test_a_mistyped_route_in_words_is_not_taken_for_a_table(room, tmp_path):
+    (tmp_path / "routes.txt").write_text("right, right\ndown, dwon\n")
+    with pytest.raises(hs.InputError, match=r"routes\.txt, line 2, column 8"):
+        hs.load_advice(tmp_path / "routes.txt", room)
+
+
 def test_with_several_starts_a_route_must_name_one():
     with pytest.raises(hs.InputError, match="2 starts"):
         hs.load_advice("R", hs.load_problem("S.G\nS..\n"))

@@ -34,6 +34,13 @@ def test_a_large_grid_gets_few_enough_arrows_to_read(text):
     assert 30 <= len(arrows(drawn(hs.load_problem(text))[0])) <= 45**2
 
 
+def test_frozen_lake_is_drawn_as_its_map_with_no_arrows_in_the_holes():
+    ax, _ = drawn(hs.load_problem("FrozenLake-v1"))
+    assert {4 * row + column for row, column, *_ in arrows(ax)} == set(range(16)) - {5, 7, 11, 12, 15}
+    assert arrows(ax)[1] == [0, 1, -1, 0]  # up, which is Gymnasium's last action
+    assert [text.get_text() for text in ax.texts] == ["S", "G"]
+
+
 def test_another_problem_gets_a_heat_map_that_keeps_every_overruled_state():
     taxi = hs.load_problem("Taxi-v4")
     advice = hs.solve(taxi).policy

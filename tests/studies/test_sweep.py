@@ -38,7 +38,7 @@ def test_each_rollout_is_that_of_an_unwatched_run_stopped_there(cliff):
     assert found.returns[0, 0].tolist() == list(returns)
     assert (found.target, found.window, run["route"]) == (20, 1, routes[-1])
     assert len(set(routes)) > 5
-    assert run["learnt"] == returns.index(20) + 1
+    assert run["reached"] == returns.index(20) + 1
     assert run["settled"] == max(n for n, route in enumerate(routes, 1) if route != routes[-1]) + 1
 
 
@@ -48,7 +48,7 @@ def test_a_prior_too_strong_to_unlearn_fails_and_sets_the_route(cliff):
     strong, none = found.summary.iloc[0], found.summary.iloc[1]
     assert strong[["failure_rate", "route", "settled", "final_return"]].tolist() == [1, DETOUR, 1, 18]
     assert found.shares.loc[1000].tolist() == pytest.approx([2 / 13, 2 / 13, 0, 9 / 13])
-    assert none[["learnt", "route", "settled"]].isna().all()
+    assert none[["reached", "route", "settled"]].isna().all()
     assert len(found.plot().axes) == 4
 
 
@@ -77,7 +77,7 @@ def test_the_tendency_of_a_fixed_bet_is_that_of_the_game():
 def test_a_window_of_rollouts_must_average_the_target(cliff):
     found = hs.sweep(cliff, BEST, [0], learner=LEARNER, episodes=200, seeds=3, target=10, window=7)
     rolling = pd.DataFrame(found.returns[0].T).rolling(7).mean()
-    assert found.runs["learnt"].tolist() == ((rolling >= 10).idxmax() + 1).tolist()
+    assert found.runs["reached"].tolist() == ((rolling >= 10).idxmax() + 1).tolist()
     assert found.curves.groupby("seed")["return"].mean().tolist() == pytest.approx(
         found.returns[0].mean(axis=1)
     )

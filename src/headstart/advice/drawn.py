@@ -30,7 +30,7 @@ def is_drawn(source: object, problem: Problem) -> bool:
     if _is_no_file_name(source) or is_drawing(source):
         return True
     head = head_of(source)  # a route in words looks like a table's header
-    return head is not None and all(map(_is_route, head.splitlines()))
+    return head is not None and _is_route(head.strip().partition("\n")[0])
 
 
 def advice_from_drawing(source: str | Path, problem: Problem, kind: str | None = None) -> Advice:

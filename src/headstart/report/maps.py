@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from headstart.arrays import Floats, Ints
 from headstart.problems.grid_maps import MOVES, Cell
 from headstart.problems.grids import grid_of
-from headstart.problems.problem import Problem
+from headstart.problems.problem import NO_ACTION, Problem
 from headstart.report.drawing import axes
 from headstart.report.marks import AdviceMarks, add_legend
 
@@ -50,7 +50,22 @@ class Layout:
             features[["row", "column"]], row_by_row
         ):
             return None
-        return cls(np.full(shape, Cell.FLOOR, np.int8), moves)
+        return cls(_kinds_of_cell(problem).reshape(shape), moves)
+
+
+def _kinds_of_cell(problem: Problem) -> NDArray[np.int8]:
+    """As far as a table tells. Of the cells that end episodes, those that pay most count as goals."""
+    cells = np.full(problem.n_states, Cell.FLOOR, np.int8)
+    if (table := problem.table) is not None:
+        entering = table.next_state != table.pair // problem.n_actions
+        ending = entering & table.done
+        cells[table.next_state[ending]] = Cell.HAZARD
+        cells[table.next_state[ending & (table.reward == table.reward[ending].max(initial=-np.inf))]] = (
+            Cell.GOAL
+        )
+        cells[table.next_state[entering & ~table.done]] = Cell.FLOOR
+        cells[table.start > 0] = Cell.START
+    return cells
 
 
 def plot_arrows(
@@ -58,15 +73,20 @@ def plot_arrows(
 ) -> "Axes":
     """On a large map only some cells get an arrow."""
     rows, columns = layout.cells.shape
+    policy = np.where(np.isin(layout.cells.ravel(), (Cell.FLOOR, Cell.START)), policy, NO_ACTION)
     inches = min(6.3 / columns, 5.6 / rows, 0.6)
     ax = axes(ax, (max(inches * columns + 1.7, 6), max(inches * rows + 1, 2.2)))
-    _draw_cells(ax, layout, np.where(policy >= 0, q[np.arange(len(policy)), policy], np.nan))
+    _draw_cells(ax, layout, np.where(policy != NO_ACTION, q[np.arange(len(policy)), policy], np.nan))
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
     cell_points = 72 / ax.figure.dpi * min(0.9 * box.width / columns, box.height / rows)
 
     stride = math.ceil(max(rows, columns) / _MOST_ARROWS)
     row, column = np.divmod(np.arange(len(policy)), columns)
-    shown = (policy >= 0) & (row % stride == stride // 2 % rows) & (column % stride == stride // 2 % columns)
+    shown = (
+        (policy != NO_ACTION)
+        & (row % stride == stride // 2 % rows)
+        & (column % stride == stride // 2 % columns)
+    )
     down, right = layout.moves[policy[shown]].T * 0.5 * stride
     if shown.any():
         ax.quiver(
@@ -81,7 +101,10 @@ def plot_arrows(
             color="#10151c",
             zorder=4,
         )
-    handles = [*_draw_route(ax, problem, policy, stride), *_draw_advice(ax, layout, marks, cell_points)]
+    handles = [
+        *_draw_route(ax, problem, policy, stride),
+        *_draw_advice(ax, layout, marks, policy, cell_points),
+    ]
     add_legend(ax, [*handles, *_draw_ends(ax, layout, cell_points)])
     ax.set(xlabel="column" if stride == 1 else f"column (an arrow in every {stride} cells)", ylabel="row")
     return ax
@@ -114,17 +137,19 @@ def _draw_route(ax: "Axes", problem: Problem, policy: Ints, stride: int) -> list
     return [*ax.plot(*zip(*route.values(), strict=True), color=colour, linewidth=2.2, label="route")]
 
 
-def _draw_advice(ax: "Axes", layout: Layout, marks: AdviceMarks, cell_points: float) -> list["Artist"]:
+def _draw_advice(
+    ax: "Axes", layout: Layout, marks: AdviceMarks, policy: Ints, cell_points: float
+) -> list["Artist"]:
     """Each mark sits at the edge of its cell, on the side that the advice points to."""
     handles = []
     for kind, where in marks.layers.items():
-        states, actions = np.nonzero(where)
+        states, actions = np.nonzero(where & (policy != NO_ACTION)[:, None])
         if len(states):
             some = np.random.default_rng(0).permutation(len(states))[:_MOST_MARKS]
             row, column = (
                 np.divmod(states[some], layout.cells.shape[1]) + 0.37 * layout.moves[actions[some]].T
             )
-            handles.append(marks.draw(ax, kind, (column, row), size=max(0.2 * cell_points, 2) ** 2))
+            handles.append(marks.draw(ax, kind, (column, row), size=max(0.24 * cell_points, 2) ** 2))
     return handles
 
 

@@ -33,8 +33,8 @@ def plot_sweep(summary: pd.DataFrame, curves: pd.DataFrame, shares: pd.DataFrame
 
 
 def _plot_speed(summary: pd.DataFrame, names: list[str], ax: "Axes") -> None:
-    places, means = range(len(names)), summary["learnt"].fillna(0)
-    spreads = summary["learnt_sd"].fillna(0)
+    places, means = range(len(names)), summary["reached"].fillna(0)
+    spreads = summary["reached_sd"].fillna(0)
     ax.bar(places, means, yerr=spreads, color=COLOURS[0], ecolor="#555555")
     for place, top, rate in zip(places, means + spreads, summary["failure_rate"], strict=True):
         if rate > 0:

@@ -80,7 +80,7 @@ def sweep(
     runs, returns, choices = _run_all(problem, watched, sources, plays, numbers, worker_count(workers))
     if target is None:
         target = _usual_target(problem, runs, certain)
-    runs.insert(2, "learnt", np.concatenate([_first_success(each, target, window) for each in returns]))
+    runs.insert(2, "reached", np.concatenate([_first_success(each, target, window) for each in returns]))
     return Sweep(problem, levels, target, window, runs, returns, choices)
 
 

@@ -27,7 +27,7 @@ class Sweep:
 
     Attributes:
         target: The return that `window` greedy rollouts in a row had to average.
-        runs: A row for each `strength` and `seed`. `learnt` is the episode in which the target was
+        runs: A row for each `strength` and `seed`. `reached` is the episode in which the target was
             first met, or NaN. `final_return` and `final_variance` describe the final plays, and
             `steps` counts rollouts too. Where nothing is left to chance, `route` is the last
             rollout's, and `settled` the episode since which it has not changed.
@@ -45,12 +45,12 @@ class Sweep:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each strength. Runs that failed are left out of `learnt` and `learnt_sd`."""
+        """A row for each strength. Runs that failed are left out of `reached` and `reached_sd`."""
         runs = self.runs.groupby("strength", sort=False)
         columns = {
-            "learnt": runs["learnt"].mean(),
-            "learnt_sd": runs["learnt"].std(),
-            "failure_rate": 1 - runs["learnt"].count() / runs.size(),
+            "reached": runs["reached"].mean(),
+            "reached_sd": runs["reached"].std(),
+            "failure_rate": 1 - runs["reached"].count() / runs.size(),
             "final_return": runs["final_return"].mean(),
             "spread": np.sqrt(runs["final_variance"].mean() + runs["final_return"].var(ddof=0)),
         }
@@ -97,6 +97,4 @@ class Sweep:
 
     def __repr__(self) -> str:
         table = self.summary.to_string(index=False, float_format="{:.4g}".format, na_rep="-", max_colwidth=40)
-        return (
-            f"Sweep on {self.problem.name}; learnt is the first episode to reach {self.target:.4g}\n{table}"
-        )
+        return f"Sweep on {self.problem.name}: episodes to reach a return of {self.target:.4g}\n{table}"

@@ -1,5 +1,6 @@
 """Runs the experiments, and writes the tables, the figures and the report."""
 
+import logging
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from headstart.papers.prior_knowledge.experiments import Experiments
 from headstart.papers.prior_knowledge.figures import beside_the_paper, bets_by_state, maze_policies
 from headstart.papers.prior_knowledge.tables import cliff_table, gamble_table, maze_table
 
+_FEWEST_SEEDS = 100
 _CLIFF_COLUMNS = ["direction", "prior", "mean", "sd", "failure_rate"]
 _COLUMNS = {
     "table1": ["bet", "prior", "mean", "sd"],
@@ -82,10 +84,15 @@ def write_results(done: Experiments, out: Path, command: str = "") -> pd.DataFra
     maze_policies().savefig(out / "maze_policies.png")
 
     runs = sum(len(sweep.runs) for sweep in done.sweeps)
+    verdict = f"{claims['holds'].sum()} of {len(claims)} claims hold, over {runs:,} runs."
+    if done.cliff.returns.shape[1] < _FEWEST_SEEDS:
+        caution = f"With under {_FEWEST_SEEDS} seeds in a cell, the marks of agreement are not reliable."
+        logging.getLogger("headstart").warning(caution)
+        verdict += f" {caution}"
     hs.write_report(
         out / "report.html",
         title="Prior knowledge in Gamble, Cliff and Maze (Kim, Lee and Kim)",
-        verdict=f"{claims['holds'].sum()} of {len(claims)} claims hold, over {runs:,} runs.",
+        verdict=verdict,
         sections=[
             hs.Section("Claims", _METHOD, table=_in_words(claims)),
             hs.Section(

@@ -31,7 +31,7 @@ def cliff_table(sweep: hs.Sweep, scale: float = 1.0) -> pd.DataFrame:
     rows = []
     for direction, cells in published.CLIFF.items():
         for prior, (mean, sd, failures) in cells.items():
-            episodes = _runs(sweep, prior * scale * (1 if direction == "helpful" else -1))["learnt"]
+            episodes = _runs(sweep, prior * scale * (1 if direction == "helpful" else -1))["reached"]
             failed, paper_rate = episodes.isna(), failures / published.RUNS
             both = agrees(failed, paper_rate, published.RUNS) and agrees(
                 episodes.dropna(), mean, published.RUNS - failures

@@ -28,6 +28,7 @@ from .logs.improving import Improvement as Improvement
 from .logs.improving import improve as improve
 from .problems.loading import load_problem as load_problem
 from .problems.problem import Problem as Problem
+from .problems.simulator import Simulator as Simulator
 from .report.curves import plot_curves as plot_curves
 from .report.page import Section as Section
 from .report.page import write_report as write_report
@@ -41,7 +42,14 @@ from .studies.study import study as study
 from .studies.sweep import sweep as sweep
 from .studies.sweep_results import Sweep as Sweep
 from .studies.tuning import tune as tune
+from .training.auditing import Audit as Audit
+from .training.auditing import audit as audit
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.learning import Run as Run
 from .training.learning import learn as learn
+from .training.learning import load_run as load_run
+from .training.policy import Policy as Policy
+from .training.policy import load_policy as load_policy
+from .training.stepwise import Agent as Agent
+from .training.stepwise import load_agent as load_agent

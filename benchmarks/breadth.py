@@ -86,13 +86,16 @@ for name in ("Blackjack-v1", "CartPole-v1"):
 
 
 class Walk(hs.Simulator):
-    states: int = 100
-    actions: int = 2
+    def states(self):
+        return 100
 
-    def reset(self, luck):
+    def actions(self):
+        return 2
+
+    def reset(self, random):
         return 50
 
-    def step(self, state, action, luck):
+    def step(self, state, action, random):
         next_state = min(max(state + 2 * action - 1, 0), 99)
         return next_state, float(next_state == 99), next_state == 99
 

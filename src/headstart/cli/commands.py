@@ -102,12 +102,16 @@ def learn(
     with working(out, problem.name) as folder:
         chosen = opt.learner_from(learner, settings)
         run = hs.learn(problem, chosen, advice=advice or None, steps=steps, episodes=episodes, seed=seed)
-        write_csv(run.to_frame(), folder / "policy.csv")
+        policy = run.to_policy()
+        policy.to_csv(folder / "policy.csv")
+        policy.save(folder / "policy.npz")
         found = hs.evaluate(problem, run.policy)
     summary = (
         f"After {run.steps:,} steps on {printable(problem.name)}, the policy is worth {found}.\n"
         f"Its plain return is {found.episode_return:.6g} an episode."
     )
+    if advice and isinstance(chosen, hs.ModelBased):
+        summary += f"\n\n{hs.audit(run)}"
     data = {"value": found.value, "interval": found.interval, "episode_return": found.episode_return}
     show(summary, {**data, "steps": run.steps, "episodes": run.episodes}, folder, as_data=json)
 

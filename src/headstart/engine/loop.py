@@ -28,7 +28,7 @@ _CURSOR = np.dtype(
         ("score", np.float64),  # summed over all steps
     ]
 )
-_DRAWS_PER_STEP = 4
+DRAWS_PER_STEP = 4
 _CHUNK_SECONDS = 0.05  # Ctrl-C waits for compiled code, so Python gets control back this often
 
 
@@ -47,14 +47,14 @@ def play(world: World, agent: Agent, cursor: Record, until_steps: int, until_epi
         if steps == cursor.episode_end:
             if cursor.episodes >= until_episodes:
                 break
-            state = index(world.reset(fork(cursor.key, steps * _DRAWS_PER_STEP)))
+            state = index(world.reset(fork(cursor.key, steps * DRAWS_PER_STEP)))
             cursor.episode_end = steps + cursor.episode_limit
             if world.changed_legal_actions():
                 agent.notice_legal_actions(state)
             agent.begin(state)
 
         episode_end = cursor.episode_end
-        pause, stream = min(until_steps, episode_end), skip(cursor.key, steps * _DRAWS_PER_STEP)
+        pause, stream = min(until_steps, episode_end), skip(cursor.key, steps * DRAWS_PER_STEP)
         while True:
             action = index(agent.act(state, fork(stream, 1)))
             next_state, reward, terminated, truncated = world.step(state, action, fork(stream, 2))
@@ -63,7 +63,7 @@ def play(world: World, agent: Agent, cursor: Record, until_steps: int, until_epi
                 agent.notice_legal_actions(next_state)
             cut_short = (truncated or steps == episode_end) and not terminated
             agent.learn(Step(state, action, reward, next_state, terminated, cut_short), fork(stream, 3))
-            state, stream = next_state, skip(stream, _DRAWS_PER_STEP)
+            state, stream = next_state, skip(stream, DRAWS_PER_STEP)
             if terminated or truncated or steps == pause or not agent.has_room():
                 break
 

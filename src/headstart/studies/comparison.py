@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from headstart.files.writing import new_folder
+from headstart.learners.model_based.agent import ModelBased
 from headstart.report.curves import plot_curves
 from headstart.report.drawing import label_font, plain_text
 from headstart.studies import comparison_report
 from headstart.studies.measures import Measure, mean_heights, steps_to_reach, verdict_from
 from headstart.studies.results import Results
 from headstart.studies.statistics import Estimate
+from headstart.training.auditing import Audit, audit
 from headstart.training.evaluation import Evaluation, evaluate
 from headstart.training.learning import Run
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 WITHOUT_ADVICE, GUIDED = "without advice", "guided"
+
+_MISTAKES_LISTED = 20
 
 
 class Comparison:
@@ -71,6 +75,11 @@ class Comparison:
         """What the policy of `run` is worth. Sampling starts afresh, so picking that run adds no bias."""
         return evaluate(self.problem, self.policy)
 
+    @cached_property
+    def audit(self) -> Audit | None:
+        """What `run` found out about the advice. Only the default learner can tell."""
+        return audit(self.run) if isinstance(self.run.learner, ModelBased) and self.advice else None
+
     def to_frame(self) -> pd.DataFrame:
         """`measure, arm, mean, low, high`: every figure with its 95% interval."""
         rows = [
@@ -83,7 +92,7 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """The findings as plain data."""
-        return {
+        findings = {
             "verdict": self.verdict,
             "problem": self.problem.name,
             "seeds": self.seeds,
@@ -98,6 +107,10 @@ class Comparison:
             },
             "policy": {"value": self.evaluation.value, "episode_return": self.evaluation.episode_return},
         }
+        if self.audit is not None:
+            findings["trust"] = self.audit.trust.to_dict("records")
+            findings["mistakes"] = self.audit.mistakes.head(_MISTAKES_LISTED).to_dict("records")
+        return findings
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Both arms' learning curves with 95% bands, beside the optimum and the advice alone."""

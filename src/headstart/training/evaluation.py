@@ -138,7 +138,9 @@ def _exactly(problem: Problem, table: Table, policy: Ints | Floats, horizon: int
         interval=(value, value),
         episodes=0,
         values=values,
-        _episode_return=lambda: from_start(table, policy_values(table, policy, 1.0, horizon or problem.time_limit)),
+        _episode_return=lambda: from_start(
+            table, policy_values(table, policy, 1.0, horizon or problem.time_limit)
+        ),
         _ending_chance=lambda: ending_chance(table, policy),
     )
 

@@ -12,7 +12,7 @@ from headstart.arrays import Flags, Floats, Ints, Records
 from headstart.engine import roles
 from headstart.engine.batching import one_run
 from headstart.engine.compiling import index, kernel
-from headstart.engine.loop import _DRAWS_PER_STEP, FOREVER, play
+from headstart.engine.loop import DRAWS_PER_STEP, FOREVER, play
 from headstart.engine.luck import Luck, fork, skip
 from headstart.errors import InputError
 from headstart.guidance.contracts import Learner
@@ -170,7 +170,7 @@ def _act(agents: roles.Agent, cursors: Records, legal: Flags, state: int, flags:
     if cursor.steps == cursor.episode_end or state != cursor.state:
         cursor.state, cursor.episode_end = state, cursor.steps + cursor.episode_limit
         agent.begin(state)
-    luck = fork(skip(cursor.key, cursor.steps * _DRAWS_PER_STEP), 1)
+    luck = fork(skip(cursor.key, cursor.steps * DRAWS_PER_STEP), 1)
     action = index(agent.act(state, luck))
     return int(
         action if legal[state, action] else index(agent.recommend(state, luck))

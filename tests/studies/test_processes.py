@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from multiprocessing import get_context
 from pathlib import Path
@@ -141,6 +141,17 @@ def test_what_cannot_be_pickled_runs_in_turn(serial, monkeypatch, caplog):
 def test_threads_step_a_copy_each(serial):
     with ThreadPoolExecutor(3) as threads:
         assert corridor_study(Corridor(), executor=threads).equals(serial)
+
+
+def test_an_executor_that_drops_its_jobs_is_reported():
+    class Dropping(Executor):
+        def submit(self, *_):
+            future = Future()
+            future.cancel()
+            return future
+
+    with pytest.raises(hs.InputError, match="dropped its jobs"):
+        corridor_study(Corridor(), executor=Dropping())
 
 
 def test_a_process_pool_takes_classes_from_a_notebook(serial):

@@ -32,7 +32,10 @@ _SUMMARY = (
     "The IQM is the mean of the middle half of the runs. The score per episode is what was earned while "
     "learning, without discount, between the last two checkpoints."
 )
-_OVERALL = "Areas are scaled from each problem's worst run, 0, to its best, 1. Intervals are by bootstrap."
+_OVERALL = (
+    "Areas are scaled from each problem's worst run, 0, to its best, 1. The win chance is against the first "
+    "arm. Intervals are by stratified bootstrap."
+)
 _TUNING = (
     "The arms above were picked from these by their area, on other seeds. A winner's figures here are too "
     "kind to it, so quote those above."

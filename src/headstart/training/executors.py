@@ -3,7 +3,7 @@
 import functools
 import logging
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
@@ -52,6 +52,8 @@ def run_on(executor: Executor, jobs: Sequence[Job[Outcome]], keep: Keep[Outcome]
         collect(until=0)
     except CannotSendError as error:
         raise InputError(f"{error}; every worker needs the packages that the problem uses") from error
+    except CancelledError:
+        raise InputError("the executor dropped its jobs, as it does when its scheduler is lost") from None
     finally:
         for future in under_way:
             future.cancel()

@@ -10,8 +10,10 @@ import pickle
 import signal
 import threading
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, wait
+from multiprocessing import resource_tracker
 from typing import Any, Self
 
 POLL_SECONDS = 0.05
@@ -25,7 +27,7 @@ def pack(work: Callable[..., Any]) -> bytes:
     import cloudpickle
 
     try:
-        return bytes(cloudpickle.dumps(work))
+        return zlib.compress(cloudpickle.dumps(work), level=1)
     except Exception as error:  # a user's `__reduce__` may raise anything
         raise CannotSendError(f"the problem cannot be pickled ({error})") from error
 
@@ -38,13 +40,16 @@ def run_packed(parcel: bytes, seeds: Sequence[int]) -> Any:
 @functools.lru_cache(maxsize=2)  # jobs in a row share their work
 def _unpack(parcel: bytes) -> Any:
     try:
-        return pickle.loads(parcel)
+        return pickle.loads(zlib.decompress(parcel))
     except Exception as error:
         raise CannotSendError(f"a worker cannot load the problem ({error!r})") from error
 
 
 class WorkerProcess:
-    """A process that ends with its `with` block, or with its parent. Waiting for it calls `pulse`."""
+    """A process that ends with its `with` block, or with its parent.
+
+    It is for a thread other than the main one. Waiting for it calls `pulse`.
+    """
 
     def __init__(self, pulse: Callable[[], object]) -> None:
         from joblib.externals.loky import ProcessPoolExecutor
@@ -53,6 +58,9 @@ class WorkerProcess:
         self._pulse, self._pack = pulse, functools.lru_cache(maxsize=1)(pack)
 
     def __enter__(self) -> Self:
+        if hasattr(signal, "pthread_sigmask"):  # the process inherits this, so Ctrl-C spares its start too
+            resource_tracker.ensure_running()  # starting it later would undo the mask
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             self._call(os.getpid)  # take no job before the process is up: others may finish them all
         except BaseException:

@@ -138,3 +138,14 @@ def test_a_log_may_describe_states_by_their_features():
     assert np.argwhere(hs.load_advice(log, taxi).preference).tolist() == [[7, 1], [123, 2]]
     with pytest.raises(hs.InputError, match="cannot tell the states apart"):
         hs.load_advice(log.iloc[:, 1:], taxi)
+
+
+def test_raw_observations_in_a_log_find_their_bins(tmp_path):
+    pole = hs.load_problem("CartPole-v1")
+    raw = np.array([[0.01, -0.2, 0.031, 0.4]] * 3)
+    expected = [[pole.states.index(tuple(raw[0])), 1]]
+    named = pd.DataFrame(raw, columns=pole.states.keys.names).assign(action=1)
+    named.to_csv(tmp_path / "log.csv", sep=";", decimal=",", index=False)
+    numbered = pd.DataFrame(raw).add_prefix("obs_").assign(action=1)
+    for log in (named, tmp_path / "log.csv", numbered, pd.DataFrame({"obs": list(raw), "action": 1})):
+        assert np.argwhere(hs.load_advice(log, pole).preference).tolist() == expected

@@ -54,6 +54,8 @@ def test_a_log_numbered_from_one_with_unmarked_breaks():
         ("user size weather next_size next_weather action", None, ["size", "weather"]),
         ("obs_0 obs_1 latency action", None, ["obs_0", "obs_1"]),
         ("obs latency action", None, ["state"]),
+        ("kind value time action", None, ["kind", "value"]),
+        ("state time next_state next_time action", None, ["state"]),
         ("x y z action", {"state": ["z", "x"]}, ["z", "x"]),
         ("a b action next_a next_b reward", None, ["a", "b"]),
     ],

@@ -22,11 +22,19 @@ _SIGNS_OF_A_LOG = ("reward", "cost", "next_state", "done", "truncated", "episode
 
 
 def is_log(sheet: Sheet, problem: Problem) -> bool:
-    """Whether the sheet has a column that only a log would have."""
-    features = feature_columns(sheet, problem.states)
+    """Whether it has a column that only a log would have; or mostly repeats states, as no rules would."""
+    features, actions = feature_columns(sheet, problem.states), action_columns(sheet, problem.actions)
     signs = {sheet.column(role) for role in _SIGNS_OF_A_LOG}
     signs |= {sheet.named(*next_spellings(heading)) for heading in features}
-    return bool(signs - {None, *features} and action_columns(sheet, problem.actions))
+    if signs - {None, *features}:
+        return bool(actions)
+    if set(sheet.headings) - {*features, *actions, sheet.column("time")}:
+        return False
+    try:
+        _, state, _, _ = logged_choices(sheet, problem)
+    except InputError:  # a wildcard, say; a true mistake is reported when it is read as rules
+        return False
+    return 2 * len(np.unique(state)) < len(state)
 
 
 def logged_choices(sheet: Sheet, problem: Problem) -> tuple[Log, Ints, Ints, Ints]:
@@ -72,7 +80,11 @@ def _indices(sheet: Sheet, logged: pd.Index, states: Labels, features: list[str 
     """The problem's index for each of the log's states, or `UNKNOWN`."""
     if features == [None]:
         return states.find(logged)
+    described = logged.to_frame(index=False).set_axis(features, axis="columns")
+    if sheet.mark == ",":
+        numeric = [feature for feature in features if states.features[feature].dtype.kind == "f"]
+        described[numeric] = described[numeric].astype(str).replace(",", ".", regex=True)
     try:
-        return states.locate(logged.to_frame(index=False).set_axis(features, axis="columns"))
+        return states.locate(described)
     except InputError as error:
         raise InputError(f"{sheet.name}: {error}") from None

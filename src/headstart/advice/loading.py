@@ -97,10 +97,7 @@ def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -
         return advice_from_model(read_problem(sheet), problem, kind)
     if kind == "log" or (kind is None and is_log(sheet, problem)):
         return advice_from_log(sheet, problem)
-    rules = RuleSheet(sheet, problem)
-    return (
-        advice_from_log(sheet, problem) if kind is None and rules.is_demonstration() else rules.advice(kind)
-    )
+    return RuleSheet(sheet, problem).advice(kind)
 
 
 def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:

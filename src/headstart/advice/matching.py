@@ -1,5 +1,6 @@
 """Finds the states that each row of a rule sheet speaks of."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,11 +14,14 @@ from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
 
 _ANY, _PATTERN = -2, -3
+_NUMBERED_PART = re.compile(r"(state|observation|obs)\d+")
 
 
 def feature_columns(sheet: Sheet, states: Labels) -> dict[str, str | None]:
     """For each heading that describes the state, its feature; None where it holds the whole label."""
-    if chosen := sheet.chosen.get("state"):
+    numbered = [heading for heading in sheet.headings if _NUMBERED_PART.fullmatch(spelling(heading))]
+    is_by_position = len(numbered) == states.keys.nlevels > 1 and not set(numbered) & set(states.keys.names)
+    if chosen := sheet.chosen.get("state", numbered if is_by_position else None):
         if len(chosen) == 1:
             return {chosen[0]: None}
         if len(chosen) != states.keys.nlevels:

@@ -38,14 +38,6 @@ class RuleSheet:
             raise InputError(f"{sheet.lacks('state')}. Rules for {problem.name} can have the columns {names}")
         self.conditions = Conditions(sheet, problem.states, self.features)
 
-    def is_demonstration(self) -> bool:
-        """Whether most rows repeat an earlier row's state, which no list of rules would."""
-        repeats = self.conditions.leader != np.arange(len(self.sheet))
-        plain = self.conditions.are_labels and len(self.sheet.headings) == len(self.features) + 1
-        if not (plain and action_columns(self.sheet, self.problem.actions) and repeats.mean() > 0.5):
-            return False
-        return UNKNOWN not in self.problem.actions.find(self.sheet.distinct(self.action_headings[0])[1])
-
     def advice(self, kind: str | None) -> Advice:
         if not self.action_headings:
             return self._without_action_column(kind)

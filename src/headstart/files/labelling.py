@@ -1,19 +1,18 @@
 """Finds the columns that hold states and actions, and numbers their labels."""
 
-import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
-from headstart.files.headings import USUAL_HEADINGS, next_spellings, spelling
+from headstart.files.headings import next_spellings, spelling
 from headstart.files.sheet import Sheet
 
 BLANK = -1
-_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_OTHER_ROLES = ("next_state", "probability", "cost", "done", "truncated", "episode", "step", "time", "note")
+_WHOLE = r"(0|-?[1-9][0-9]{0,17})"
 
 
 def state_columns(sheet: Sheet) -> tuple[list[str], list[str]]:
@@ -35,13 +34,15 @@ def _usual_state_columns(sheet: Sheet) -> list[str]:
     """Those that have a next column, or the usual one, or else all that play no other role."""
     single = sheet.column("state")
     taken: set[str | None] = {heading for headings in sheet.chosen.values() for heading in headings}
-    taken |= {sheet.column(role) for role in ("action", "reward")}
+    taken |= {sheet.column(role) for role in ("action", "reward") if role not in sheet.chosen}
+    if single is not None:
+        taken |= {sheet.column("step"), sheet.column("time")}
     paired = [each for each in sheet.headings if each not in taken and sheet.named(*next_spellings(each))]
     if paired and (single is None or single in paired):
         return paired
     if single is not None:
         return [single]
-    taken |= {sheet.column(role) for role in USUAL_HEADINGS if role not in sheet.chosen}
+    taken |= {sheet.column(role) for role in _OTHER_ROLES if role not in sheet.chosen}
     others = [heading for heading in sheet.headings if heading not in taken]
     return [each for each in others if spelling(each).startswith(("state", "obs"))] or others
 
@@ -87,23 +88,23 @@ def _number_part(sheet: Sheet, headings: Sequence[str]) -> tuple[pd.Index, list[
     """Number the labels that some columns share, such as `size` and `next_size`."""
     columns = [sheet.distinct(heading) for heading in headings]
     texts = [list(map(str, values)) for _, values in columns]
-    if all(map(_WHOLE.fullmatch, texts[0])):  # one blank makes pandas write the next state 3 as 3.0
-        texts[1:] = [[re.sub(r"^(-?\d+)[.,]0+$", r"\1", text) for text in each] for each in texts[1:]]
-    label_of: dict[str, Any] = {}
-    for spelt, (_, values) in zip(texts, columns, strict=True):
-        for text, value in zip(spelt, values, strict=True):
-            label_of.setdefault(text, value)
-    label_of.pop("", None)
-    if all(map(_WHOLE.fullmatch, label_of)):
-        label_of = {
-            text: int(text) if sheet.is_text else label_of[text] for text in sorted(label_of, key=int)
-        }
-    index_of = {text: index for index, text in enumerate(label_of)} | {"": BLANK}
-    indices = [
-        np.array([index_of[text] for text in spelt], np.int64)[codes]
-        for spelt, (codes, _) in zip(texts, columns, strict=True)
-    ]
-    return pd.Index(list(label_of.values()), tupleize_cols=False), indices
+    spelt = pd.Series([text for each in texts for text in each], dtype=str)
+    is_whole = spelt.str.fullmatch(_WHOLE) | (spelt == "")
+    if is_whole[: len(texts[0])].all():  # one blank makes pandas write the next state 3 as 3.0
+        spelt[~is_whole] = spelt[~is_whole].str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+        is_whole = spelt.str.fullmatch(_WHOLE) | (spelt == "")
+    filled = np.flatnonzero(spelt != "")
+    keys = spelt[filled].astype("int64[pyarrow]") if is_whole.all() else spelt[filled]
+    index = np.full(len(spelt), BLANK)
+    index[filled], found = pd.factorize(keys, sort=bool(is_whole.all()))
+    if sheet.is_text:
+        labels = pd.Index(found.tolist())
+    else:  # a DataFrame's labels keep their types
+        given = [value for _, values in columns for value in values]
+        firsts = filled[np.unique(index[filled], return_index=True)[1]]
+        labels = pd.Index([given[place] for place in firsts], tupleize_cols=False)
+    by_column = np.split(index, np.cumsum([len(each) for each in texts[:-1]], dtype=np.int64))
+    return labels, [part[codes] for part, (codes, _) in zip(by_column, columns, strict=True)]
 
 
 def rewards(sheet: Sheet) -> Floats | None:

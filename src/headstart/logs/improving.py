@@ -115,7 +115,7 @@ def _iterate(model: LogModel) -> _Choice:
     """
     policy, action = model.behaviour, np.full(model.shape[0], NO_ACTION)
     worth = []
-    with Progress("Improving the policy", _MOST_ROUNDS) as progress:
+    with Progress("Improving the policy", 1) as progress:
         for _ in range(_MOST_ROUNDS):
             leads = model.leads(policy)
             worth.append(model.visit_share @ leads.values)
@@ -124,7 +124,7 @@ def _iterate(model: LogModel) -> _Choice:
             settled = len(worth) > 2 and worth[-1] - worth[-2] <= _SETTLED * (worth[-1] - worth[0])
             if settled or np.array_equal(action, before):
                 break
-            progress.advance(1)
+            progress.advance(0.5 ** len(worth))  # most logs settle in a few rounds
     return choice
 
 

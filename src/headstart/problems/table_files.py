@@ -95,6 +95,8 @@ def _refuse_misspelt_endings(
                 f"{acting.unknown(states[next_state[row]])}. If it ends the episode, mark this row done"
             ),
         )
+    if states.keys.dtype.kind == "i":
+        return
     twin = np.full(len(states), UNKNOWN)
     acting = Labels("state", states.keys[acts])
     twin[~acts] = acting.find(states.keys[~acts])

@@ -133,9 +133,8 @@ def _context(comparison: "Comparison") -> str:
     lines.append(f"The advice alone is worth {_with_margin(comparison.advice_alone)}.{best}")
     for source in comparison.advice:
         if idle := source.coverage().loc[lambda rules: rules["states"] == 0, "rule"].tolist():
-            lines.append(
-                printable(f"{len(idle):,} of the rules in {source.name} never apply, such as {idle[0]}")
-            )
+            warning = f"Rules in {source.name} that never apply: {len(idle):,}, such as {idle[0]}"
+            lines.append(printable(warning))
     found = comparison.evaluation
     lines.append(
         f"The best guided policy is worth {_with_margin(Estimate(found.value, *found.interval))}, "

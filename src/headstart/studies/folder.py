@@ -16,7 +16,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import filelock
-import numpy as np
 import pandas as pd
 
 from headstart.errors import InputError

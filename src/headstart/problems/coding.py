@@ -35,8 +35,8 @@ class Layout:
 
     def take_apart(self, raw: Any) -> Sequence[Any]:
         if self.kind == "array":
-            array = np.asarray(raw)
-            numbers: list[Any] = (array if array.ndim == 1 else array.ravel()).tolist()
+            is_flat = type(raw) is np.ndarray and raw.ndim == 1
+            numbers: list[Any] = (raw if is_flat else np.ravel(raw)).tolist()
             return numbers
         if self.kind == "number":
             return [raw.item() if isinstance(raw, np.ndarray) else raw]
@@ -125,8 +125,11 @@ class Coding:
 
     def index_of(self, numbers: Sequence[Any]) -> int:
         """The index of one number for each feature."""
-        index = 0
-        for number, (count, place) in zip(numbers, self._digits, strict=True):
+        index, digits = 0, self._digits
+        if len(numbers) != len(digits):
+            raise ValueError(f"it has {len(numbers)} numbers, not {len(digits)}")
+        for feature, count, place in digits:  # this runs at every live step, and `zip` takes twice as long
+            number = numbers[feature]
             if number != number:
                 raise ValueError("it holds NaN")
             index = index * count + place(number)
@@ -152,8 +155,8 @@ class Coding:
         return [self.decode(index) for index in range(self.count)].__getitem__
 
     @cached_property
-    def _digits(self) -> list[tuple[int, Callable[[Any], int]]]:
-        return [(feature.count, feature.place) for feature in self.features]
+    def _digits(self) -> list[tuple[int, int, Callable[[Any], int]]]:
+        return [(number, feature.count, feature.place) for number, feature in enumerate(self.features)]
 
 
 class CodedLabels(Labels):

@@ -46,12 +46,13 @@ class Interpreter:
 
     def outcome(self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any) -> Reply:
         state = self._encode(observation)
-        if type(reward) is not float:
+        if type(reward) is not float and type(reward) is not int:
             reward = _as_number(reward)
         if not -MAX_REWARD <= reward <= MAX_REWARD:
             raise InputError(
                 f"the environment returned the reward {reward}; it must be finite, at most 1e100"
             )
+        reward = float(reward)
         if terminated:
             return state, reward, TERMINATED
         flags = TRUNCATED if truncated else 0

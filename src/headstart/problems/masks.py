@@ -21,30 +21,18 @@ class MaskReader:
         self._ask: Callable[[], Any] | None = None
         if env is not None and env.has_wrapper_attr("action_masks"):
             self._ask = env.get_wrapper_attr("action_masks")
-        self._read: dict[Hashable, Flags] = {}
+        self._mask, self._list = _remembering(self._from_mask), _remembering(self._from_list)
 
     def read(self, info: Any) -> Flags | None:
         """The legal actions, if they are told. Equal masks mostly give the very same array."""
-        if info is not None:
+        if info:
             if not isinstance(info, dict):
                 raise InputError(f"info must be a dict, not {info!r:.80}")
-            if (mask := info.get("action_mask")) is not None:
-                return self._remembered(self._from_mask, mask)
-            if (listed := info.get("admissible_actions")) is not None:
-                return self._remembered(self._from_list, listed)
-        return None if self._ask is None else self._remembered(self._from_mask, self._ask())
-
-    def _remembered(self, parse: Callable[[Any], Flags], given: Any) -> Flags:
-        try:
-            key = parse, (given.dtype, given.tobytes()) if isinstance(given, np.ndarray) else tuple(given)
-            legal = self._read.get(key)
-        except TypeError:
-            return parse(given)
-        if legal is None:
-            if len(self._read) >= _MOST_REMEMBERED:
-                self._read.clear()
-            legal = self._read[key] = parse(given)
-        return legal
+            if "action_mask" in info:
+                return self._mask(info["action_mask"])
+            if "admissible_actions" in info:
+                return self._list(info["admissible_actions"])
+        return None if self._ask is None else self._mask(self._ask())
 
     def _from_mask(self, given: Any) -> Flags:
         counts = [feature.count for feature in self._actions.features]
@@ -69,3 +57,21 @@ class MaskReader:
         except (TypeError, InputError) as error:
             raise InputError(f"admissible_actions is {given!r}: {error}") from None
         return legal
+
+
+def _remembering(parse: Callable[[Any], Flags]) -> Callable[[Any], Flags | None]:
+    known: dict[Hashable, Flags] = {}
+
+    def recall(given: Any) -> Flags | None:
+        try:
+            key = (given.dtype, given.tobytes()) if type(given) is np.ndarray else tuple(given)
+            legal = known.get(key)
+        except TypeError:
+            return None if given is None else parse(given)
+        if legal is None:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            legal = known[key] = parse(given)
+        return legal
+
+    return recall

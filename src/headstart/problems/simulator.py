@@ -189,7 +189,8 @@ def _cause(error: Exception) -> str:
 
 
 def _compilable(simulator: Any) -> Any:
-    return _checked_subclass(type(simulator))(*map(_numeric, simulator))
+    kind: Any = type(simulator)
+    return _checked_subclass(kind)(*map(_numeric, simulator))
 
 
 @functools.cache

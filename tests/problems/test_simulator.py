@@ -10,12 +10,11 @@ import headstart as hs
 from headstart.engine.batching import memo, one_run
 from headstart.engine.compiling import kernel
 from headstart.problems.draws import Draws
-from headstart.problems.simulator import Simulator
 
 LEARNER = hs.QLearning(step_size=hs.VisitCount(), epsilon=0.5)
 
 
-class Ferry(Simulator):
+class Ferry(hs.Simulator):
     """Cross from -2 to 2. Rowing always works; sailing is cheaper, but needs wind."""
 
     costs: list[float]
@@ -75,7 +74,7 @@ def test_a_fault_stops_the_run(fault, error, message):
         hs.learn(hs.load_problem(Ferry([3.0, 1.0], fault=fault)), LEARNER, steps=50_000)
 
 
-class Bare(Simulator):
+class Bare(hs.Simulator):
     states, actions = 3, 2
 
     def reset(self, random):
@@ -119,9 +118,8 @@ def test_a_faulty_simulator_is_refused_when_loaded(body, message):
 def test_a_simulator_can_be_defined_and_redefined_in_a_script(tmp_path):
     script = """
 import sys, cloudpickle, headstart as hs
-from headstart.problems.simulator import Simulator
 for pay in 1, 2:
-    class Slot(Simulator):
+    class Slot(hs.Simulator):
         states, actions = 1, 1
         def reset(self, random): return 0
         def step(self, state, action, random): return 0, pay, True

@@ -10,8 +10,6 @@ from gymnasium.spaces import Discrete
 from small_envs import Moody, Plain, Scripted
 
 import headstart as hs
-from headstart.training.learning import load_run
-from headstart.training.policy import Policy, load_policy
 
 PROBLEMS = {
     "table": lambda: hs.load_problem("Taxi-v4"),
@@ -47,7 +45,7 @@ def test_a_run_goes_on_as_if_it_had_not_stopped(kind, learner, tmp_path):
     assert resumed.history.steps[0, 20::20].tolist() == [2733, 4800]
 
     part.save(tmp_path / "run")  # resuming has left it as it was
-    loaded = load_run(tmp_path / "run", PROBLEMS[kind]())
+    loaded = hs.load_run(tmp_path / "run", PROBLEMS[kind]())
     assert_same(loaded, part)
     assert_same(loaded.resume(steps=999).resume(steps=1068), whole)
 
@@ -76,7 +74,7 @@ def test_logs_and_rules_are_kept_and_cases_asked_for(tmp_path):
     )
     run = hs.learn(problem, advice=[log, pd.DataFrame({"row": ["<2"], "action": ["down"]})], steps=300)
     run.save(tmp_path / "run")
-    loaded = load_run(tmp_path / "run", problem)
+    loaded = hs.load_run(tmp_path / "run", problem)
     assert_same(loaded.resume(steps=500), run.resume(steps=500))
     assert loaded.batch.setup.advice[1].rules == run.batch.setup.advice[1].rules
 
@@ -84,8 +82,8 @@ def test_logs_and_rules_are_kept_and_cases_asked_for(tmp_path):
     run = hs.learn(problem, "q-learning", advice=cases, steps=300)
     run.save(tmp_path / "cases")
     with pytest.raises(hs.InputError, match="same `advice`"):
-        load_run(tmp_path / "cases", problem)
-    assert_same(load_run(tmp_path / "cases", problem, advice=cases).resume(steps=99), run.resume(steps=99))
+        hs.load_run(tmp_path / "cases", problem)
+    assert_same(hs.load_run(tmp_path / "cases", problem, advice=cases).resume(steps=99), run.resume(steps=99))
 
 
 @pytest.fixture
@@ -107,22 +105,22 @@ def saved(tmp_path):
 )
 def test_another_problem_is_refused(saved, source, options, message):
     with pytest.raises(hs.InputError, match=message):
-        load_run(saved, hs.load_problem(source, **options))
+        hs.load_run(saved, hs.load_problem(source, **options))
 
 
 def test_other_advice_and_other_kinds_of_file_are_refused(saved):
     problem = hs.load_problem("FrozenLake-v1")
     with pytest.raises(hs.InputError, match="other advice"):
-        load_run(saved, problem, advice={0: 1})
+        hs.load_run(saved, problem, advice={0: 1})
     with pytest.raises(hs.InputError, match="load_run"):
-        load_policy(saved)
+        hs.load_policy(saved)
     with pytest.raises(hs.InputError, match="cannot read"):
-        load_run(saved.with_name("gone"), problem)
+        hs.load_run(saved.with_name("gone"), problem)
 
 
 def test_a_damaged_file_is_refused_or_reads_the_same(saved):
     problem, content = hs.load_problem("FrozenLake-v1"), saved.read_bytes()
-    original, refused = load_run(saved, problem), 0
+    original, refused = hs.load_run(saved, problem), 0
     for place in range(0, len(content), 13):
         for damaged in (
             content[:place],
@@ -130,7 +128,7 @@ def test_a_damaged_file_is_refused_or_reads_the_same(saved):
         ):
             saved.write_bytes(damaged)
             try:
-                assert_same(load_run(saved, problem), original)
+                assert_same(hs.load_run(saved, problem), original)
             except hs.InputError:
                 refused += 1
     assert refused > len(content) / 13
@@ -145,7 +143,7 @@ def test_an_edited_file_is_refused(saved, change, message):
         for name, content in members.items():
             file.writestr(name, content)
     with pytest.raises(hs.InputError, match=message):
-        load_run(saved, hs.load_problem("FrozenLake-v1"))
+        hs.load_run(saved, hs.load_problem("FrozenLake-v1"))
 
 
 def test_nothing_is_overwritten_unasked(saved):
@@ -155,7 +153,7 @@ def test_nothing_is_overwritten_unasked(saved):
             save(saved)
     assert saved.read_bytes() == before
     run.save(saved, overwrite=True)
-    assert load_run(saved, run.problem).steps == 10
+    assert hs.load_run(saved, run.problem).steps == 10
 
 
 AWKWARD = pd.DataFrame(
@@ -168,8 +166,8 @@ def test_a_policy_needs_no_problem_and_its_sheet_is_advice(source, tmp_path):
     problem = hs.load_problem(source)
     legal = np.random.default_rng(0).random(problem.shape) * problem.legal
     actions = np.where(problem.legal.any(axis=1), legal.argmax(axis=1), -1)
-    Policy.of(problem, actions).save(tmp_path / "policy")
-    policy = load_policy(tmp_path / "policy")
+    hs.Policy.of(problem, actions).save(tmp_path / "policy")
+    policy = hs.load_policy(tmp_path / "policy")
     expected = [None if action < 0 else problem.actions[action] for action in actions]
     assert [policy(each) for each in problem.states.observations()] == expected
 
@@ -180,8 +178,8 @@ def test_a_policy_needs_no_problem_and_its_sheet_is_advice(source, tmp_path):
 
 def test_a_saved_policy_bins_raw_observations(tmp_path):
     problem = hs.load_problem("CartPole-v1")
-    Policy.of(problem, (problem.states.features.angle > 0).astype(int)).save(tmp_path / "policy")
-    policy = load_policy(tmp_path / "policy")
+    hs.Policy.of(problem, (problem.states.features.angle > 0).astype(int)).save(tmp_path / "policy")
+    policy = hs.load_policy(tmp_path / "policy")
     observations = np.random.default_rng(0).normal(size=(200, 4)) * [9, 9, 0.01, 9]
     assert [policy(each) for each in observations] == (observations[:, 2] > 0).tolist()
     assert set(policy.to_frame().angle) == {
@@ -197,5 +195,5 @@ def test_a_saved_policy_bins_raw_observations(tmp_path):
 def test_a_policy_keeps_to_a_mask(tmp_path):
     env = Scripted(Discrete(1), Discrete(3), lambda _, action: (0, action, True))
     hs.learn(hs.load_problem(env), hs.QLearning(epsilon=1), steps=300).to_policy().save(tmp_path / "policy")
-    policy = load_policy(tmp_path / "policy")
+    policy = hs.load_policy(tmp_path / "policy")
     assert [policy(0, {"action_mask": mask}) for mask in ([1, 1, 1], [1, 1, 0], [0, 0, 0])] == [2, 1, None]

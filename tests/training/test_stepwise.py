@@ -6,7 +6,6 @@ from gymnasium.spaces import Box, Discrete
 from small_envs import Moody, Plain
 
 import headstart as hs
-from headstart.training.stepwise import Agent, load_agent
 
 
 def drive(agent, env, steps, between=lambda agent: agent):
@@ -26,7 +25,7 @@ def drive(agent, env, steps, between=lambda agent: agent):
 def test_an_agent_learns_just_what_learn_does(learner):
     env = Plain(gymnasium.make("CliffWalking-v1", max_episode_steps=60))
     problem, advice = hs.load_problem(env), {36: "up"}
-    agent = drive(Agent(problem, learner, advice, seed=3), env, 3000)
+    agent = drive(hs.Agent(problem, learner, advice, seed=3), env, 3000)
     run = hs.learn(problem, learner, advice=advice, steps=3000, seed=3)
     assert (agent.steps, agent.episodes) == (run.steps, run.episodes)
     np.testing.assert_array_equal(agent.q, run.q)
@@ -39,15 +38,17 @@ def test_an_agent_can_be_saved_at_any_moment(learner, tmp_path):
 
     def reloaded(agent):
         agent.save(tmp_path / "agent", overwrite=True)
-        return load_agent(tmp_path / "agent", problem)
+        return hs.load_agent(tmp_path / "agent", problem)
 
-    steady = drive(Agent(problem, learner, {0: 1}), Moody(), 60)
-    np.testing.assert_array_equal(drive(Agent(problem, learner, {0: 1}), Moody(), 60, reloaded).q, steady.q)
+    steady = drive(hs.Agent(problem, learner, {0: 1}), Moody(), 60)
+    np.testing.assert_array_equal(
+        drive(hs.Agent(problem, learner, {0: 1}), Moody(), 60, reloaded).q, steady.q
+    )
 
 
 def test_spaces_are_enough():
     spaces = Box(-1, 1, (1,)), Discrete(2, start=-1)
-    agent = Agent(hs.load_problem(spaces, bins=2), "q-learning")
+    agent = hs.Agent(hs.load_problem(spaces, bins=2), "q-learning")
     for observation in np.random.default_rng(0).uniform(-1, 1, (300, 1)):
         agent.observe(observation, (agent.act(observation) == -1) == (observation[0] < 0), terminated=True)
     assert [agent.to_policy()([x]) for x in (-0.9, 0.1)] == [-1, 0]
@@ -57,7 +58,7 @@ def test_spaces_are_enough():
 
 def test_a_table_is_spoken_to_in_its_labels():
     table = pd.DataFrame({"state": "home", "action": ["go", "stay"], "next_state": ["away", "home"]})
-    agent = Agent(table.assign(probability=1, reward=[1, 0]), hs.QLearning(step_size=1, initial_q=5))
+    agent = hs.Agent(table.assign(probability=1, reward=[1, 0]), hs.QLearning(step_size=1, initial_q=5))
     assert agent.act("home") in ("go", "stay")
     agent.observe("away", 2, action="go")  # nothing can be done there, so the episode has ended
     assert (agent.q[0].tolist(), agent.episodes) == ([2, 5], 1)
@@ -66,7 +67,7 @@ def test_a_table_is_spoken_to_in_its_labels():
 
 
 def test_no_step_is_invented_across_an_unannounced_reset():
-    agent = Agent((Discrete(3), Discrete(1)), hs.QLearning(step_size=1))
+    agent = hs.Agent((Discrete(3), Discrete(1)), hs.QLearning(step_size=1))
     agent.act(0)
     agent.observe(1, 0)
     agent.act(2)
@@ -75,7 +76,7 @@ def test_no_step_is_invented_across_an_unannounced_reset():
 
 
 def test_a_mask_given_only_to_act_is_kept_to():
-    agent, env = Agent(Moody(), "sarsa"), Moody()
+    agent, env = hs.Agent(Moody(), "sarsa"), Moody()
     observation, info = env.reset(seed=0)
     for _ in range(500):
         observation, reward, _, _, info = env.step(agent.act(observation, info))
@@ -84,7 +85,7 @@ def test_a_mask_given_only_to_act_is_kept_to():
 
 
 def test_misuse_is_refused_and_changes_nothing():
-    agent = Agent((Discrete(2), Discrete(2)), "q-learning")
+    agent = hs.Agent((Discrete(2), Discrete(2)), "q-learning")
     with pytest.raises(hs.InputError, match="needs an act"):
         agent.observe(0, 1)
     with pytest.raises(hs.InputError, match="does not fit"):
@@ -95,4 +96,4 @@ def test_misuse_is_refused_and_changes_nothing():
             agent.observe(*outcome, action=action)
     assert agent.steps == 0
     with pytest.raises(hs.InputError, match="action_masks"):
-        Agent(Moody("action_masks"), "q-learning").act(0)
+        hs.Agent(Moody("action_masks"), "q-learning").act(0)

@@ -9,12 +9,13 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy import ndarray
 
 from headstart.arrays import Ints
 from headstart.errors import InputError
@@ -35,11 +36,10 @@ class Layout:
 
     def take_apart(self, raw: Any) -> Sequence[Any]:
         if self.kind == "array":
-            is_flat = type(raw) is np.ndarray and raw.ndim == 1
-            numbers: list[Any] = (raw if is_flat else np.ravel(raw)).tolist()
+            numbers: list[Any] = np.ravel(raw).tolist()
             return numbers
         if self.kind == "number":
-            return [raw.item() if isinstance(raw, np.ndarray) else raw]
+            return [raw.item() if isinstance(raw, ndarray) else raw]
         pieces = [raw[key] for key in self.keys] if self.kind == "dict" else raw
         return [
             each for part, piece in zip(self.parts, pieces, strict=True) for each in part.take_apart(piece)
@@ -118,22 +118,7 @@ class Coding:
 
     def encode(self, raw: Any) -> int:
         """The index of a raw value."""
-        try:
-            return self.index_of(self.layout.take_apart(raw))
-        except _MISFITS as error:
-            raise InputError(f"the {self.kind} {raw!r} does not fit the {self.kind} space: {error}") from None
-
-    def index_of(self, numbers: Sequence[Any]) -> int:
-        """The index of one number for each feature."""
-        index, digits = 0, self._digits
-        if len(numbers) != len(digits):
-            raise ValueError(f"it has {len(numbers)} numbers, not {len(digits)}")
-        for feature, count, place in digits:  # this runs at every live step, and `zip` takes twice as long
-            number = numbers[feature]
-            if number != number:
-                raise ValueError("it holds NaN")
-            index = index * count + place(number)
-        return index
+        return self._encode(raw)
 
     def decode(self, index: int) -> Any:
         """A new raw value that has this index."""
@@ -146,7 +131,9 @@ class Coding:
     def encoder(self) -> Callable[[Any], int]:
         """`encode`, with a memory where raw values can be looked up."""
         is_exact = all(isinstance(feature, Whole) for feature in self.features)
-        return _remembering(self.encode, self.decode) if is_exact and self.layout.is_hashable else self.encode
+        return (
+            _remembering(self._encode, self.decode) if is_exact and self.layout.is_hashable else self._encode
+        )
 
     def decoder(self) -> Callable[[int], Any]:
         """`decode`, from a list where no one can change the raw values."""
@@ -155,8 +142,29 @@ class Coding:
         return [self.decode(index) for index in range(self.count)].__getitem__
 
     @cached_property
-    def _digits(self) -> list[tuple[int, int, Callable[[Any], int]]]:
-        return [(number, feature.count, feature.place) for number, feature in enumerate(self.features)]
+    def _encode(self) -> Callable[[Any], int]:
+        """This runs at every live step, so it looks up no attribute and calls as little as it can."""
+        digits = [(at, feature.count, feature.place) for at, feature in enumerate(self.features)]
+        kind, take_apart, is_flat = self.kind, self.layout.take_apart, len(self.layout.shape) == 1
+
+        def encode(raw: Any) -> int:
+            try:
+                index, numbers = 0, raw.tolist() if is_flat and type(raw) is ndarray else take_apart(raw)
+                if len(numbers) != len(digits):
+                    raise ValueError(f"it has {len(numbers)} numbers, not {len(digits)}")
+                for at, count, place in digits:
+                    number = numbers[at]
+                    if number != number:
+                        raise ValueError("it holds NaN")
+                    index = index * count + place(number)
+            except _MISFITS as error:
+                raise InputError(f"the {kind} {raw!r} does not fit the {kind} space: {error}") from None
+            return index
+
+        return encode
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Coding, (self.kind, self.layout, self.features)  # without `_encode`, which does not pickle
 
 
 class CodedLabels(Labels):
@@ -165,7 +173,7 @@ class CodedLabels(Labels):
     def __init__(self, kind: str, coding: Coding, details: pd.DataFrame | None = None) -> None:
         levels = [pd.Index(feature.labels, name=feature.name) for feature in coding.features]
         super().__init__(kind, pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0], details)
-        self.coding = coding
+        self.coding, self._flat = coding, replace(coding, layout=Layout("array", (len(levels),)))
 
     def observations(self) -> list[Any]:
         """Each as the environment has it; for bins, one from the middle."""
@@ -193,7 +201,7 @@ class CodedLabels(Labels):
         with suppress(InputError):
             return self.coding.encode(label)
         with suppress(*_MISFITS):
-            return self.coding.index_of(np.asarray(label, np.float64).ravel().tolist())
+            return self._flat.encode(np.asarray(label, np.float64).ravel())
         return UNKNOWN
 
 

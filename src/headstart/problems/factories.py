@@ -22,13 +22,17 @@ _OPTIONS_OF_MAKE = ("max_episode_steps", "disable_env_checker")
 def make_env(name: str, time_limit: int | None = None, /, **options: Any) -> Any:
     """What the id or the factory gives for these options. `time_limit` replaces an id's own."""
     if ":" in name and name not in gymnasium.registry:
-        place, _, name = name.rpartition(":")
-        module = _run_file(Path(place)) if place.endswith(".py") else _import(place)
+        module, place, name = _module_in(name)
         if name not in gymnasium.registry:  # Gymnasium's own `module:id` registers the id on import
             return call_factory(_member(module, place, name), options)
     return _make_registered(
         name, options if time_limit is None else options | {"max_episode_steps": time_limit}
     )
+
+
+def member_named(text: str) -> Any:
+    """What "module:name" or "file.py:name" stands for. Modules in the current folder are found too."""
+    return _member(*_module_in(text))
 
 
 def call_factory(factory: Any, options: Mapping[str, Any]) -> Any:
@@ -85,6 +89,11 @@ def _check_options(name: str, factory: Callable[..., Any], options: Mapping[str,
         raise InputError(f"{name}: {error}") from None
 
 
+def _module_in(text: str) -> tuple[ModuleType, str, str]:
+    place, _, name = text.rpartition(":")
+    return _run_file(Path(place)) if place.endswith(".py") else _import(place), place, name
+
+
 def _import(name: str) -> ModuleType:
     if not all(part.isidentifier() for part in name.split(".")):
         raise InputError(f"{name!r} is neither the name of a module nor a .py file")
@@ -119,5 +128,5 @@ def _make_importable(folder: Path) -> None:
 def _member(module: ModuleType, place: str, name: str) -> Any:
     if not hasattr(module, name):
         public = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
-        raise InputError(f"{place}: {unknown('factory', name, public)}")
+        raise InputError(f"{place}: {unknown('name', name, public)}")
     return getattr(module, name)

@@ -36,6 +36,7 @@ class Interpreter:
 
     def __init__(self, encode: Callable[[Any], int], masks: MaskReader | None, legal: Flags) -> None:
         self.legal, self._encode, self._masks = legal, encode, masks
+        self._always_asks = masks is not None and masks.asks_env
         self.told: dict[int, Flags] = {}
 
     def start(self, observation: Any, info: Any) -> Reply:
@@ -56,7 +57,8 @@ class Interpreter:
         if terminated:
             return state, reward, TERMINATED
         flags = TRUNCATED if truncated else 0
-        if self._masks and (mask := self._masks.read(info)) is not None and mask is not self.told.get(state):
+        mask = self._masks.read(info) if (info or self._always_asks) and self._masks else None
+        if mask is not None and mask is not self.told.get(state):
             if not mask.any():  # as in a table, that ends the episode, unless it is only cut short
                 return state, reward, flags or TERMINATED
             self.told[state] = mask

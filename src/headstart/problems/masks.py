@@ -23,6 +23,10 @@ class MaskReader:
             self._ask = env.get_wrapper_attr("action_masks")
         self._mask, self._list = _remembering(self._from_mask), _remembering(self._from_list)
 
+    @property
+    def asks_env(self) -> bool:
+        return self._ask is not None
+
     def read(self, info: Any) -> Flags | None:
         """The legal actions, if they are told. Equal masks mostly give the very same array."""
         if info:

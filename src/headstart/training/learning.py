@@ -20,7 +20,8 @@ from headstart.training.batch import Batch, History
 from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
 from headstart.training.scoring import score
 
-if TYPE_CHECKING:  # these load Gymnasium, which a table does not need
+if TYPE_CHECKING:  # a plain run needs neither, so they are imported on first use
+    from headstart.training.auditing import Audit
     from headstart.training.policy import Policy
 
 
@@ -50,6 +51,12 @@ class Run:
     def to_frame(self) -> pd.DataFrame:
         """The policy in the user's labels."""
         return self.problem.policy_frame(self.policy)
+
+    def audit(self) -> "Audit":
+        """Where the advice was wrong, by the default learner's evidence."""
+        from headstart.training.auditing import audit
+
+        return audit(self)
 
     def to_policy(self) -> "Policy":
         """The policy as a function of raw observations, which can be saved without the problem."""

@@ -94,6 +94,10 @@ def test_labels_that_look_like_other_things_stay_as_they_are(read):
     assert labels(read("state,action\n" + "".join(f"{word},a\n" for word in words))) == words
 
 
+def test_labels_that_look_like_headings_do_not_hide_the_header(read):
+    assert read("x,y,action,reward\nS,A,R,1\nstart,done,move,2\n").headings == ["x", "y", "action", "reward"]
+
+
 def test_whole_numbers_become_sorted_ints(read):
     keys, (index,) = number_labels(read("state,action\n10,a\n-1,a\n2,a\n"), "state", ["state"])
     assert (keys.tolist(), index.tolist()) == ([-1, 2, 10], [2, 0, 1])

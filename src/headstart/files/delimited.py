@@ -36,7 +36,7 @@ class Delimited:
 
     @classmethod
     def inspect(cls, path: Path, expected: Collection[str]) -> Self:
-        """The header is the line that has the most `expected` headings. Lines above it are a title."""
+        """The header is the first of the widest lines with two `expected` headings. Above it is a title."""
         with pa.input_stream(path) as stream:
             head = stream.read(_HEAD_BYTES)
         encoding = encoding_of(head)
@@ -48,8 +48,7 @@ class Delimited:
 
         def likeness(line: str) -> tuple[int, int]:
             words = set(map(spelling, re.split(f"[{_SEPARATORS}]", line))) - {""}
-            known = len(words.intersection(expected))
-            return known, 0 if known else len(words)
+            return min(len(words.intersection(expected)), 2), len(words)
 
         line = max(lines, key=likeness)
         try:

@@ -69,7 +69,7 @@ class Evaluator:
 
     @cached_property
     def _settler(self) -> Settler:
-        return self._settler_with(64 * self._states + 4096)
+        return self._settler_with(self._states * min(self._states, 256) + 4096)
 
     def _settler_with(self, room: int) -> Settler:
         return Settler.empty(self._states, self._links, min(room, _MOST_ROOM), may_grow=room < _MOST_ROOM)

@@ -115,6 +115,12 @@ def test_random_play_on_a_lake_gives_a_nearly_optimal_policy():
     assert hs.evaluate(lake, weights).value > 0.9 * hs.solve(lake).value
 
 
+def test_long_certain_routes_are_found_from_random_play():
+    taxi = hs.load_problem("Taxi-v4")
+    advice = hs.load_advice(hs.improve(random_play(taxi, 3000, np.random.default_rng(0))), taxi)
+    assert hs.evaluate(taxi, advice.preference.argmax(axis=1)).value == pytest.approx(6.327464)
+
+
 STEPS = st.tuples(
     st.integers(1, 4), st.sampled_from("abc"), st.integers(-3, 3), st.integers(1, 5), st.booleans()
 )

@@ -105,7 +105,9 @@ class LogModel:
 
         # Doubt about a next state's value counts only as far as this action leads there more, or
         # less, often than the others: Σ (P(s'|s,a) - P(s'|s))² doubt(s').
-        doubt = self.discount**2 * self._value_variance(chain, values, (policy**2 * noise).sum(axis=1))
+        # Borrowed variance stays out of it, or it would pile up along routes that are certain.
+        seen_noise = squares / np.maximum(steps - 1, 1) / steps
+        doubt = self.discount**2 * self._value_variance(chain, values, (policy**2 * seen_noise).sum(axis=1))
         inherited = (self._departures @ doubt).reshape(self.shape) + (self._usual_squared @ doubt)[:, None]
         own = (1 - 2 * share) * noise + (share**2 * noise).sum(axis=1, keepdims=True)
         return Leads(

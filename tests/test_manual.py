@@ -57,3 +57,8 @@ def test_links_lead_somewhere(page):
 def test_doctests(path):
     module = importlib.import_module(".".join(path.relative_to(SOURCE.parent).with_suffix("").parts))
     assert doctest.testmod(module).failed == 0
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in hs.__all__ if not re.search(rf"`{name}\b", page)] == []

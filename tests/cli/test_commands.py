@@ -71,6 +71,12 @@ def test_compare_saves_a_page_in_which_labels_stay_text(run, tmp_path):
     assert "http" not in page.replace("http-equiv", "").partition("base64")[0]
 
 
+def test_advice_can_be_a_function(run, tmp_path):
+    (tmp_path / "thumb.py").write_text("def rule(state):\n    return 'repair' if 'worn' in state else None")
+    out = run("learn machine.csv --advice thumb.py:rule --discount 0.9 --steps 0 --learner sarsa --json")[1]
+    assert json.loads(out)["value"] == pytest.approx(BEST)
+
+
 def test_improve(run, tmp_path):
     rows = [
         f"s,{action},s,{reward + step % 2},1" for step in range(50) for action, reward in (("a", 0), ("b", 3))

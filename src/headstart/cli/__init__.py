@@ -1,5 +1,6 @@
 """The command line, which parses and delegates. It reaches the library lazily, so `--help` is quick."""
 
+import gc
 import sys
 
 from headstart.cli.commands import app
@@ -13,3 +14,5 @@ def main() -> None:
     except InputError as error:
         print("error:", *map(printable, str(error).split("\n")), file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or else leaving takes a fifth of a second, to tidy objects that are about to vanish

@@ -68,7 +68,7 @@ def compare(
     with working(out, problem.name) as folder:
         result = hs.compare(
             problem,
-            advice,
+            opt.advice_from(advice),
             learner=opt.learner_from(learner, settings),
             steps=steps,
             episodes=episodes,
@@ -101,7 +101,9 @@ def learn(
     problem = opt.problem_from(source, discount, time_limit, start, options)
     with working(out, problem.name) as folder:
         chosen = opt.learner_from(learner, settings)
-        run = hs.learn(problem, chosen, advice=advice or None, steps=steps, episodes=episodes, seed=seed)
+        run = hs.learn(
+            problem, chosen, advice=opt.advice_from(advice), steps=steps, episodes=episodes, seed=seed
+        )
         policy = run.to_policy()
         policy.to_csv(folder / "policy.csv")
         policy.save(folder / "policy.npz")
@@ -111,7 +113,7 @@ def learn(
         f"Its plain return is {found.episode_return:.6g} an episode."
     )
     if advice and isinstance(chosen, hs.ModelBased):
-        summary += f"\n\n{hs.audit(run)}"
+        summary += f"\n\n{run.audit()}"
     data = {"value": found.value, "interval": found.interval, "episode_return": found.episode_return}
     show(summary, {**data, "steps": run.steps, "episodes": run.episodes}, folder, as_data=json)
 

@@ -1,5 +1,6 @@
 """The arguments and options that commands share, and the objects that they stand for."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from headstart.problems.problem import Problem
 
 _PROBLEM, _LEARNING, _OUTPUT = "The problem", "Learning", "Output"
+_PYTHON_NAME = re.compile(r"(.+\.py|[\w.]+):[^\W\d]\w*")
 
 
 def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
@@ -76,6 +78,17 @@ def problem_from(
     given = {"discount": discount, "time_limit": time_limit, "start": start}
     stated = {key: value for key, value in given.items() if value is not None}
     return hs.load_problem(source, **{**key_values("--option", options), **stated})
+
+
+def advice_from(sources: list[str] | None) -> list[Any]:
+    """Each source as it stands, or the Python object that `module:name` or `file.py:name` names."""
+    return [_python_object(source) if _PYTHON_NAME.fullmatch(source) else source for source in sources or []]
+
+
+def _python_object(name: str) -> Any:
+    from headstart.problems.factories import member_named
+
+    return member_named(name)
 
 
 def learner_from(name: str, settings: list[str] | None) -> "Learner":

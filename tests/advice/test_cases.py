@@ -77,6 +77,12 @@ def test_forgotten_cases_leave_no_trace():
     assert cases_of([(0, 0, 1e30), *[(0, 0, 1)] * 5], memory=3).values[0, 0] == 1
 
 
+def test_by_default_no_given_case_is_forgotten():
+    cases = cases_of([(0, 0, 1), *[(1, 1, 2)] * 20_000])
+    assert hs.learn(PROBLEM, hs.CaseBased(), advice=cases, steps=0).q[0, 0] == 1
+    assert len(hs.Cases.from_play(PROBLEM, 20_001).records) == 20_001
+
+
 def test_the_utility_may_be_a_function_of_the_reward():
     assert cases_of([(0, 0, -2), (0, 0, 3)], utility=lambda reward: reward**2).values[0, 0] == 6.5
 

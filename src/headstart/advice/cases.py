@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from headstart.advice.advice import Advice, normalised
-from headstart.advice.cases_memory import CASE, Memory, Recall, Utility
+from headstart.advice.cases_memory import CASE, Memory, Recall, Utility, case_agent
 from headstart.advice.cases_similarity import Similarity
 from headstart.arrays import Flags, Floats, Ints, Records
 from headstart.checks import check_count
@@ -53,14 +53,14 @@ class Cases(Advice):
         *,
         similarity: Similarity = None,
         utility: Utility = "reward",
-        memory: int = Recall.memory,
+        memory: int | None = None,
         seed: int = 0,
     ) -> Self:
-        """What `CaseBased`, with the same settings, remembers after so many steps. 0 gives no cases."""
+        """The cases from so many steps of `CaseBased`, whose settings these are. By default all are kept."""
         recall, steps = Recall(similarity, utility, memory), check_count("steps", steps, 0)
         seeds = [check_count("seed", seed, 0, 2**63 - 1)]
         world, legal = problem.dynamics.world(run_keys(seeds, "cases' world"))
-        agent = recall.case_agent(problem, 1, NO_CASES, legal)
+        agent = case_agent(recall.memories(problem, 1, NO_CASES, coming=steps), legal)
         cursors = new_cursors(run_keys(seeds, "cases' steps"), problem.episode_limit)
         with Progress("Gathering cases", steps) as progress:
             Pacer().play(world, agent, cursors, steps=steps, advance=progress.advance)
@@ -79,7 +79,8 @@ class Cases(Advice):
     ) -> Self:
         """Cases from a file or DataFrame with a state, an action and a reward in each row.
 
-        By default the memory holds them all. For the utility "return", the log must mark its episodes.
+        The settings are those of `CaseBased`. By default all cases are kept. For the utility "return",
+        the log must mark its episodes.
         """
         from headstart.advice.demonstrations import logged_choices
         from headstart.files.sheet import read_sheet
@@ -91,8 +92,8 @@ class Cases(Advice):
         if utility == "return" and not any(map(sheet.column, ("episode", "step", "done", "truncated"))):
             raise sheet.lacks("episode")
         sheet.refuse(~problem.legal[state, action], "the action is not legal in this state")
-        recall = Recall(similarity, utility, max(len(sheet), Recall.memory) if memory is None else memory)
-        memories = recall.memories(problem, 1, NO_CASES, longest_episode=len(sheet))
+        recall = Recall(similarity, utility, memory)
+        memories = recall.memories(problem, 1, NO_CASES, coming=len(sheet))
         ends = np.append(log.starts_episode[log.order][1:], True)
         _replay(memories, state[log.order], action[log.order], log.reward[log.order], ends)
         name = "cases" if isinstance(source, pd.DataFrame) else Path(source).name

@@ -20,7 +20,7 @@ import numpy as np
 from headstart.advice.cases_similarity import ROUNDING, Similarity, Tallies, check_similarity, empty_tallies
 from headstart.arrays import Flags, Floats, Record, Records
 from headstart.checks import check_count, check_number
-from headstart.engine.batching import memo, one_run, per_run
+from headstart.engine.batching import memo, one_run, per_run, rows_of
 from headstart.engine.callbacks import Callback, Reply, call
 from headstart.engine.compiling import Part, inline, kernel
 from headstart.engine.luck import Luck, weighted
@@ -30,11 +30,12 @@ from headstart.problems.problem import Problem
 
 CASE = np.dtype([("state", np.uint32), ("action", np.uint32), ("utility", np.float64)])
 MAX_CASES = 100_000_000
-DEFAULT_MEMORY = 100_000
+DEFAULT_MEMORY = 10_000
 
 Utility: TypeAlias = Literal["reward", "return"] | Callable[[float], float]
 """The step's reward, the discounted return to the episode's end, or a function of the step's reward."""
 
+_NAMED = ("reward", "return")
 _NO_STATE = -1
 
 
@@ -163,30 +164,25 @@ class CaseAgent(Agent):
 
 @dataclass(frozen=True)
 class Recall:
-    """How cases are judged, compared and kept.
-
-    Args:
-        similarity: `Hamming()`, `Gaussian()`, or a function of two observations that returns a
-            number from 0 to 1. With None, a state is alike only to itself.
-        utility: "reward", "return" (discounted, to the episode's end), or a function of the reward.
-        memory: The most cases to keep. The oldest are forgotten first.
-    """
+    """How cases are judged, compared and kept. `CaseBased` describes each setting."""
 
     similarity: Similarity = None
     utility: Utility = "reward"
-    memory: int = DEFAULT_MEMORY
+    memory: int | None = None
 
     def __post_init__(self) -> None:
         check_similarity(self.similarity)
         if not (callable(self.utility) or (isinstance(self.utility, str) and self.utility in _NAMED)):
             raise InputError(f"utility must be 'reward', 'return' or a function, not {self.utility!r}")
-        object.__setattr__(self, "memory", check_count("memory", self.memory, 1, MAX_CASES))
+        if self.memory is not None:
+            object.__setattr__(self, "memory", check_count("memory", self.memory, 1, MAX_CASES))
 
-    def memories(self, problem: Problem, runs: int, cases: Records, longest_episode: int = 0) -> Memory:
-        """A memory for each run, which starts with these checked cases."""
-        waits = min(longest_episode or problem.episode_limit, MAX_CASES) if self.utility == "return" else 1
+    def memories(self, problem: Problem, runs: int, cases: Records, coming: int = 0) -> Memory:
+        """A memory for each run, which starts with these checked cases. `coming` steps will fit too."""
+        room = self.memory or min(max(DEFAULT_MEMORY, len(cases) + coming), MAX_CASES)
+        waits = min(max(problem.episode_limit, coming), MAX_CASES) if self.utility == "return" else 1
         memories = Memory(
-            cases=per_run(np.zeros((runs, self.memory), CASE)),
+            cases=per_run(np.zeros((runs, room), CASE)),
             waiting=per_run(np.zeros((runs, waits), CASE)),
             tallies=empty_tallies(self.similarity, problem, runs),
             discount=problem.discount,
@@ -195,17 +191,14 @@ class Recall:
             now=memo(runs, added=0, waiting=0, lowest=0.0, weighed=_NO_STATE),
         )
         if len(cases):
-            _add_all(memories, runs, np.array(cases[-self.memory :]))
+            _add_all(memories, runs, np.array(cases[-room:]))
         if callable(self.utility):
             return AskingMemory(*memories, _asking(self.utility))  # type: ignore[misc, call-arg]
         return memories
 
-    def case_agent(self, problem: Problem, runs: int, cases: Records, legal: Flags) -> CaseAgent:
-        marks = per_run(np.zeros((runs, problem.n_actions)))
-        return CaseAgent(self.memories(problem, runs, cases), legal, marks)
 
-
-_NAMED = ("reward", "return")
+def case_agent(memories: Memory, legal: Flags) -> CaseAgent:
+    return CaseAgent(memories, legal, per_run(np.zeros_like(rows_of(memories.values))))
 
 
 def _asking(function: Callable[[float], float]) -> Callback:

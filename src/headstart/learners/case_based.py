@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from headstart.advice.cases import NO_CASES, Cases
-from headstart.advice.cases_memory import Recall
+from headstart.advice.cases_memory import Recall, case_agent
 from headstart.engine.roles import Agent
 from headstart.errors import InputError
 from headstart.guidance.contracts import Learner, Setup
@@ -24,7 +24,8 @@ class CaseBased(Recall, Learner):
         similarity: `Hamming()`, `Gaussian()`, or a function of two observations that returns a
             number from 0 to 1. With None, a state is alike only to itself.
         utility: "reward", "return" (discounted, to the episode's end), or a function of the reward.
-        memory: The most cases to keep. The oldest are forgotten first.
+        memory: The most cases to keep; the oldest are forgotten first. By default 10,000, or as
+            many as it is given if those are more.
     """
 
     def agent(self, setup: Setup) -> Agent:
@@ -34,6 +35,6 @@ class CaseBased(Recall, Learner):
                 utilities = f"{cases.recall.utility!r}, but the learner's is {self.utility!r}"
                 raise InputError(f"{cases.name}: the utility of these cases is {utilities}")
         records = np.concatenate([NO_CASES, *(cases.records for cases in given)])
-        agent = self.case_agent(setup.problem, setup.runs, records, setup.legal)
+        agent = case_agent(self.memories(setup.problem, setup.runs, records), setup.legal)
         others = tuple(source for source in setup.advice if source not in given)
         return FadingPreference().wrap(agent, replace(setup, advice=others))

@@ -99,6 +99,12 @@ def test_sub_agents_differ_on_their_own_copies_and_agree_on_shared_steps():
         assert first.any() and np.array_equal(first, second) == shared_steps
 
 
+def test_a_shared_step_reaches_the_sub_agents_first():
+    batch = Batch(problem_of([(0, 0, 0, 1, 10, True)]), base(PAIR, shared_steps=True), (), [0])
+    batch.train("steps", 1)
+    assert base_q(batch)[0, 0] == 0.25 * (10 - 0.1 * 10)
+
+
 def test_a_run_depends_neither_on_its_batch_nor_on_pauses():
     alone, among = (Batch(random_problem(0), base(MIXED), (), seeds) for seeds in ([7], [3, 7, 9]))
     for steps in range(0, 2001, 50):

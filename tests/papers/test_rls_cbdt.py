@@ -11,7 +11,7 @@ from headstart.papers.rls_cbdt.experiments import OTHER_CS, STEPS_IN_A_ROUND, Si
 def made_up(ours, sarsa, *, cbdt, heuristic, without_cbdt, other_cs):
     """Curves over three seeds that differ a little, and alike for each method."""
     lines = {"rls-cbdt": ours, "sarsa": sarsa, "no-cbdt": without_cbdt[:100]}
-    lines |= {"cbdt": [cbdt], "heuristic": [heuristic], "rough-model": [199]}
+    lines |= {"cbdt": [cbdt], "heuristic": [heuristic], "optimistic": [199]}
     lines |= {with_c(method, c): [other_cs] * 100 for method in ("sarsa", "rls-cbdt") for c in OTHER_CS}
     rows = [
         (
@@ -53,7 +53,7 @@ def test_every_claim_can_fail():
 
 
 def test_a_small_run_writes_everything_and_agrees_with_an_independent_prototype(tmp_path, monkeypatch):
-    monkeypatch.setattr(reproducing, "QUICK", Size(seeds=2, rounds=10, short_rounds=6, fixed_rounds=1))
+    monkeypatch.setattr(reproducing, "QUICK", Size(seeds=2, rounds=10, short_rounds=6, heuristic_rounds=1))
     claims = reproduce(tmp_path, quick=True, seeds=1, workers=1, command="the command")
     curves = pd.read_csv(tmp_path / "curves.csv")
     assert list(curves.columns) == ["method", "seed", "round", "lines"]
@@ -65,7 +65,6 @@ def test_a_small_run_writes_everything_and_agrees_with_an_independent_prototype(
     lines = curves.groupby("method").tail(3).groupby("method")["lines"].mean()
     assert lines["rls-cbdt"] == pytest.approx(142, abs=12)
     assert lines["heuristic"] == pytest.approx(148, abs=3)
-    assert lines["rough-model"] == pytest.approx(198.8, abs=1.5)
     assert 30 < lines["sarsa"] < lines["rls-cbdt"] and 10 < lines["cbdt"] < 100
 
 

@@ -22,7 +22,7 @@ from headstart.arrays import Flags, Floats
 from headstart.checks import check_count
 from headstart.engine.batching import per_run
 from headstart.engine.compiling import Part
-from headstart.engine.luck import Luck
+from headstart.engine.luck import Luck, fork
 from headstart.engine.roles import Agent, Step
 from headstart.errors import InputError
 from headstart.guidance.contracts import Guidance, Learner, Setup
@@ -77,7 +77,7 @@ class EnsemblePotential(Potential):
         return self.share * ballot.value / ballot.votes
 
     def follow(self, step: Step, luck: Luck) -> None:
-        self.team.follow(step, luck)
+        self.team.play()
         self.expert.follow(step)
 
     def has_room(self) -> bool:
@@ -85,6 +85,9 @@ class EnsemblePotential(Potential):
 
     def grown(self) -> Potential:
         return self._replace(team=self.team.grown())
+
+
+_learn_shaped = Shaped.learn  # compiled code has no `super`
 
 
 class ShapedByEnsemble(Shaped):
@@ -97,6 +100,10 @@ class ShapedByEnsemble(Shaped):
     def notice_legal_actions(self, state: int) -> None:
         self.inner.notice_legal_actions(state)
         self.potential.team.notice_legal_actions(state)
+
+    def learn(self, step: Step, luck: Luck) -> None:
+        self.potential.team.watch(step, fork(luck, 8))
+        _learn_shaped(self, step, luck)
 
 
 @dataclass(frozen=True)

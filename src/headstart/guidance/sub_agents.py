@@ -44,9 +44,11 @@ class Team(Part):
     def notice_legal_actions(self, state: int) -> None:
         """The base agent's legal actions have changed."""
 
-    def follow(self, step: Step, luck: Luck) -> None:
-        """The base agent has taken a step, so each member takes one."""
-        raise NotImplementedError
+    def watch(self, step: Step, luck: Luck) -> None:
+        """The base agent has taken a step, and has yet to learn from it."""
+
+    def play(self) -> None:
+        """The base agent has learnt from a step."""
 
     def has_room(self) -> bool:
         raise NotImplementedError
@@ -102,7 +104,7 @@ class Players(Squad):
     worlds: World
     cursors: Records
 
-    def follow(self, step: Step, luck: Luck) -> None:
+    def play(self) -> None:
         for member in range(len(self.members)):
             cursor = self.cursors[member]
             play(
@@ -111,7 +113,7 @@ class Players(Squad):
 
 
 class Watchers(Squad):
-    """Each learns from the base agent's steps."""
+    """Each learns from the base agent's steps, and first, so that a step's shaping already reflects it."""
 
     def begin(self, state: int) -> None:
         for member in range(len(self.members)):
@@ -121,7 +123,7 @@ class Watchers(Squad):
         for member in range(len(self.members)):
             one_run(self.agents, member).notice_legal_actions(state)
 
-    def follow(self, step: Step, luck: Luck) -> None:
+    def watch(self, step: Step, luck: Luck) -> None:
         for member in range(len(self.members)):
             one_run(self.agents, member).learn(step, fork(luck, member))
 
@@ -144,9 +146,13 @@ class Pair(Team):
         self.left.notice_legal_actions(state)
         self.right.notice_legal_actions(state)
 
-    def follow(self, step: Step, luck: Luck) -> None:
-        self.left.follow(step, fork(luck, 0))
-        self.right.follow(step, fork(luck, 1))
+    def watch(self, step: Step, luck: Luck) -> None:
+        self.left.watch(step, fork(luck, 0))
+        self.right.watch(step, fork(luck, 1))
+
+    def play(self) -> None:
+        self.left.play()
+        self.right.play()
 
     def has_room(self) -> bool:
         return self.left.has_room() and self.right.has_room()

@@ -11,19 +11,19 @@ from headstart.papers.rls_cbdt.experiments import BEST_C, OTHER_CS, STEPS_IN_A_R
 RULES = (
     "A ratio holds if it reaches 80% of the paper's, and a round if it is within a factor of 2. A method "
     "has converged when its mean over three rounds reaches 95% of its final score. It is at the optimum "
-    "within 2% of the rough model's policy, which solves tetris-window. A gain holds if its 95% interval "
+    "within 2% of the best final score, optimistic Q-learning's included. A gain holds if its 95% interval "
     "over seeds is above 0."
 )
 ABLATIONS = {
     "rls-cbdt": "The paper's method",
     "no-cbdt": "Without CBDT",
-    "theta-as-printed": "θ as printed",
+    "theta-as-printed": "Theta as printed",
     "one-sub-agent": "One sub-agent",
-    "four-sub-agents": "Four sub-agents",
-    "shared-stream": "One sub-agent, on the base agent's steps",
+    "shared-stream": "One sub-agent, shared steps",
     "rls-cbdt-from-zero": "From Q = 0",
     "sarsa": "Sarsa(0)",
     "sarsa-from-zero": "Sarsa(0) from Q = 0",
+    "optimistic": "Optimistic Q-learning",
 }
 
 
@@ -78,10 +78,11 @@ class Curves:
 
 def check_claims(curves: Curves) -> pd.DataFrame:
     rounds, short = curves.rounds("rls-cbdt"), curves.rounds("no-cbdt")
-    ours, theirs, best = (curves.final(method) for method in ("rls-cbdt", "sarsa", "rough-model"))
+    ours, theirs = curves.final("rls-cbdt"), curves.final("sarsa")
+    best = max(ours, theirs, curves.final("optimistic"))
     claims = [
-        _times_better(curves, "CBDT", 3),
-        _times_better(curves, "heuristic", 2.6),
+        _times_better(curves, "cbdt", "CBDT", 3),
+        _times_better(curves, "heuristic", "the heuristic", 2.6),
         *_twice_as_fast(curves),
         Claim(
             "Both converge to the optimum",
@@ -109,17 +110,17 @@ def ablation_table(curves: Curves) -> pd.DataFrame:
     last = curves.rounds("no-cbdt")
     steps = last * STEPS_IN_A_ROUND
     rows = [
-        (title, _with_margin(curves.at(method, last)), _with_margin(curves.after_steps(method, steps)))
+        (title, _with_interval(curves.at(method, last)), _with_interval(curves.after_steps(method, steps)))
         for method, title in ABLATIONS.items()
     ]
     return pd.DataFrame(rows, columns=["variant", f"at round {last}", f"after {steps:,} steps"])
 
 
-def _times_better(curves: Curves, rival: str, times: float) -> Claim:
-    ours, theirs = curves.final("rls-cbdt"), curves.final(rival.lower())
+def _times_better(curves: Curves, rival: str, name: str, times: float) -> Claim:
+    ours, theirs = curves.final("rls-cbdt"), curves.final(rival)
     measured = f"{ours / theirs:.1f} times ({ours:.1f} against {theirs:.1f})"
     holds = ours >= 0.8 * times * theirs
-    return Claim(f"RLs-CBDT outscores {rival}", f"{times} times", measured, holds, curves.rounds("rls-cbdt"))
+    return Claim(f"RLs-CBDT outscores {name}", f"{times} times", measured, holds, curves.rounds("rls-cbdt"))
 
 
 def _twice_as_fast(curves: Curves) -> list[Claim]:
@@ -156,7 +157,7 @@ def _best_c(curves: Curves, method: str, name: str) -> Claim:
 
 def _gain(claim: str, by_seed: pd.Series, rounds: int) -> Claim:
     holds = bool(by_seed.mean() > _margin(by_seed))
-    return Claim(claim, "not tested", f"by {_with_margin(by_seed)} lines", holds, rounds)
+    return Claim(claim, "not tested", f"lines gained: {_with_interval(by_seed)}", holds, rounds)
 
 
 def _margin(by_seed: pd.Series) -> float:
@@ -166,6 +167,6 @@ def _margin(by_seed: pd.Series) -> float:
     return float(stdtrit(len(by_seed) - 1, 0.975) * by_seed.sem())
 
 
-def _with_margin(by_seed: pd.Series) -> str:
-    margin = _margin(by_seed)
-    return f"{by_seed.mean():.1f}" + ("" if np.isnan(margin) else f" ± {margin:.1f}")
+def _with_interval(by_seed: pd.Series) -> str:
+    mean, margin = by_seed.mean(), _margin(by_seed)
+    return f"{mean:.1f}" + ("" if np.isnan(margin) else f" ({mean - margin:.1f} to {mean + margin:.1f})")

@@ -23,7 +23,7 @@ class Size:
     seeds: int
     rounds: int  # for RLs-CBDT and Sarsa(0)
     short_rounds: int  # for the sweep over c, the ablations and CBDT
-    fixed_rounds: int  # for the players that never change
+    heuristic_rounds: int
 
 
 FULL, QUICK = Size(10, 2000, 100, 5), Size(4, 40, 10, 1)
@@ -48,12 +48,11 @@ def with_c(method: str, c: float) -> str:
 
 def run_all(size: Size, workers: int | None) -> pd.DataFrame:
     """`method, seed, round, lines, steps`: each round's lines per game, and all steps up to its end."""
-    rough_model = hs.Advice(q=hs.solve(hs.load_problem("tetris-window")).q)
     tetris, curves = hs.load_problem("tetris"), []
     for seed in range(size.seeds):  # one at a time, because each has an expert of its own
         print(f"Seed {seed + 1} of {size.seeds}", file=sys.stderr)
         cases = hs.Cases.from_play(tetris, EXPERT_STEPS, seed=seed, **CBDT)
-        for rounds, arms in _studies(size, cases, rough_model):
+        for rounds, arms in _studies(size, cases):
             games = rounds * GAMES_IN_A_ROUND
             results = hs.study(
                 tetris,
@@ -73,20 +72,19 @@ def run_all(size: Size, workers: int | None) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)
 
 
-def _studies(size: Size, cases: hs.Cases, rough_model: hs.Advice) -> list[tuple[int, dict[str, hs.Arm]]]:
+def _studies(size: Size, cases: hs.Cases) -> list[tuple[int, dict[str, hs.Arm]]]:
     main = {"rls-cbdt": hs.Arm(rls_cbdt(), cases), "sarsa": hs.Arm(sarsa())}
     short = {
         "cbdt": hs.Arm(hs.CaseBased(**CBDT)),
         "no-cbdt": hs.Arm(rls_cbdt()),
         "theta-as-printed": hs.Arm(rls_cbdt(normalise=False), cases),
         "one-sub-agent": hs.Arm(rls_cbdt(sub_agents=1), cases),
-        "four-sub-agents": hs.Arm(rls_cbdt(sub_agents=4), cases),
         "shared-stream": hs.Arm(rls_cbdt(sub_agents=1, shared_steps=True), cases),
         "rls-cbdt-from-zero": hs.Arm(rls_cbdt(initial_q=0), cases),
         "sarsa-from-zero": hs.Arm(sarsa(initial_q=0)),
+        "optimistic": hs.Arm(hs.QLearning(hs.VisitCount(1, 0.6), epsilon=0, initial_q=4)),
         **{with_c("rls-cbdt", c): hs.Arm(rls_cbdt(c), cases) for c in OTHER_CS},
         **{with_c("sarsa", c): hs.Arm(sarsa(c)) for c in OTHER_CS},
     }
-    obedient = sarsa(0, step_size=hs.VisitCount(0), initial_q=0, guidance=hs.QPrior(1))
-    fixed = {"heuristic": hs.Arm(hs.TetrisLookahead()), "rough-model": hs.Arm(obedient, rough_model)}
-    return [(size.rounds, main), (size.short_rounds, short), (size.fixed_rounds, fixed)]
+    fixed = {"heuristic": hs.Arm(hs.TetrisLookahead())}
+    return [(size.rounds, main), (size.short_rounds, short), (size.heuristic_rounds, fixed)]

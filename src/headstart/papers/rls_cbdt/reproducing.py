@@ -12,6 +12,7 @@ from headstart.papers.rls_cbdt.claims import ABLATIONS, RULES, Curves, ablation_
 from headstart.papers.rls_cbdt.experiments import BEST_C, FULL, OTHER_CS, QUICK, Size, run_all, with_c
 
 _MOST_SEEDS = 10_000
+_WORKERS = 2  # most of the time goes to two methods, so more would mainly cost memory
 
 
 def reproduce(
@@ -23,7 +24,7 @@ def reproduce(
         if not 1 <= seeds <= _MOST_SEEDS:
             raise hs.InputError(f"seeds must be from 1 to {_MOST_SEEDS:,}, not {seeds:,}")
         size = replace(size, seeds=seeds)
-    return write_results(out, run_all(size, workers), size, command)
+    return write_results(out, run_all(size, _WORKERS if workers is None else workers), size, command)
 
 
 def write_results(out: Path, frame: pd.DataFrame, size: Size, command: str = "") -> pd.DataFrame:
@@ -31,7 +32,7 @@ def write_results(out: Path, frame: pd.DataFrame, size: Size, command: str = "")
     curves = Curves(frame)
     claims, ablations = check_claims(curves), ablation_table(curves)
     claims.to_csv(out / "claims.csv", index=False, mode="x")
-    ablations.to_csv(out / "ablations.csv", index=False, mode="x", encoding="utf-8-sig")
+    ablations.to_csv(out / "ablations.csv", index=False, mode="x")
 
     verdict = f"{claims['holds'].sum()} of {len(claims)} claims hold, over {size.seeds} seed(s)."
     if size.rounds < FULL.rounds:
@@ -40,8 +41,7 @@ def write_results(out: Path, frame: pd.DataFrame, size: Size, command: str = "")
         )
     lengths = (
         f"A round is 100 games of 500 pieces. RLs-CBDT and Sarsa(0) ran {size.rounds} rounds; CBDT, the "
-        f"sweep over c and the ablations {size.short_rounds}; the heuristic and the rough model "
-        f"{size.fixed_rounds}."
+        f"sweep over c and the ablations {size.short_rounds}; the heuristic {size.heuristic_rounds}."
     )
     calibration = (
         "The paper leaves choices open. The initial Q, the size of the memory, the number of sub-agents and "
@@ -66,7 +66,9 @@ def _figures(out: Path, frame: pd.DataFrame, curves: Curves, size: Size) -> Iter
         shown = pd.concat([rows[rows["method"] == method].assign(arm=name) for method, name in names.items()])
         options.setdefault("x", "round")
         ax: Any = hs.plot_curves(shown, y="lines", **options)
-        ax.set(ylabel="lines per game", ylim=(0, 205))
+        ax.set(ylabel="lines per game", ylim=(0, 205), title=title)
+        ax.get_legend().set(loc="upper left", bbox_to_anchor=(1, 1))
+        ax.figure.set_size_inches(9, 4.2)
         ax.figure.savefig(out / f"{file}.png")
         return hs.Section(title, figure=out / f"{file}.png")
 
@@ -76,7 +78,7 @@ def _figures(out: Path, frame: pd.DataFrame, curves: Curves, size: Size) -> Iter
         yield draw(f"figure-{number}", f"Figure {number}: {name} by c", by_c, early)
 
     rivals = {"rls-cbdt": "RLs-CBDT", "sarsa": "Sarsa(0)"}
-    players = {"rough-model": "rough model", "heuristic": "heuristic", "cbdt": "CBDT"}
+    players = {"optimistic": "optimistic Q-learning", "heuristic": "heuristic", "cbdt": "CBDT"}
     levels = {name: curves.final(method) for method, name in players.items()}
     yield draw("figure-7", "Figure 7: RLs-CBDT and its rivals", rivals, frame, levels=levels)
     yield draw("figure-8", "Figure 8: the first rounds of figure 7", rivals, early, levels=levels)

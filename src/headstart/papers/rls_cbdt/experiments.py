@@ -46,7 +46,7 @@ def with_c(method: str, c: float) -> str:
     return method if c == BEST_C else f"{method} c={c}"
 
 
-def run_all(size: Size, workers: int | None) -> pd.DataFrame:
+def run_all(size: Size, workers: int) -> pd.DataFrame:
     """`method, seed, round, lines, steps`: each round's lines per game, and all steps up to its end."""
     tetris, curves = hs.load_problem("tetris"), []
     for seed in range(size.seeds):  # one at a time, because each has an expert of its own

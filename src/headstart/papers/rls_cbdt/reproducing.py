@@ -12,19 +12,21 @@ from headstart.papers.rls_cbdt.claims import ABLATIONS, RULES, Curves, ablation_
 from headstart.papers.rls_cbdt.experiments import BEST_C, FULL, OTHER_CS, QUICK, Size, run_all, with_c
 
 _MOST_SEEDS = 10_000
-_WORKERS = 2  # most of the time goes to two methods, so more would mainly cost memory
 
 
 def reproduce(
     out: Path, *, quick: bool = False, seeds: int | None = None, workers: int | None = None, command: str = ""
 ) -> pd.DataFrame:
-    """Write the figures, curves.csv, claims.csv, ablations.csv and report.html, and return the claims."""
+    """Write the figures, curves.csv, claims.csv, ablations.csv and report.html, and return the claims.
+
+    There is one worker by default, which keeps a run under 500 MB.
+    """
     size = QUICK if quick else FULL
     if seeds is not None:
         if not 1 <= seeds <= _MOST_SEEDS:
             raise hs.InputError(f"seeds must be from 1 to {_MOST_SEEDS:,}, not {seeds:,}")
         size = replace(size, seeds=seeds)
-    return write_results(out, run_all(size, _WORKERS if workers is None else workers), size, command)
+    return write_results(out, run_all(size, 1 if workers is None else workers), size, command)
 
 
 def write_results(out: Path, frame: pd.DataFrame, size: Size, command: str = "") -> pd.DataFrame:

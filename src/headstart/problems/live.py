@@ -96,7 +96,7 @@ class LiveEnvironment(Dynamics):
 
     def world(self, keys: Keys) -> tuple[World, Flags]:
         driver = Driver(self)
-        return LiveWorld(driver, Callback(driver.reset), memo(1, flags=0)), driver.interpreter.legal
+        return LiveWorld(Callback(driver.reset), Callback(driver.step), memo(1, flags=0)), driver.interpreter.legal
 
     def independent(self) -> Self:
         return replace(self, env=copy_of(self.env))
@@ -109,7 +109,7 @@ def copy_of(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
         raise InputError(f"the environment cannot be copied: {error}") from error
 
 
-class Driver(Callback):
+class Driver:
     """One run's use of the environment.
 
     It seeds an episode now and then, and notes its calls since. Making them again puts the
@@ -117,7 +117,6 @@ class Driver(Callback):
     """
 
     def __init__(self, live: LiveEnvironment) -> None:
-        super().__init__(self.step)
         self.live, self.interpreter = live, live.interpreter()
         self.seed = self.state = 0
         self.calls: list[int] = []  # actions, and RESET
@@ -171,8 +170,8 @@ class Driver(Callback):
 
 
 class LiveWorld(World):
-    driver: Driver
     reset_env: Callback
+    step_env: Callback
     latest: Record
 
     def reset(self, luck: Luck) -> int:
@@ -180,7 +179,7 @@ class LiveWorld(World):
         return state
 
     def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
-        next_state, reward, flags = call(self.driver, action)
+        next_state, reward, flags = call(self.step_env, action)
         self.latest.flags = flags
         return next_state, reward, flags & TERMINATED != 0, flags & TRUNCATED != 0
 

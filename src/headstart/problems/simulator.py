@@ -184,7 +184,9 @@ def _cause(error: Exception) -> str:
     if place:
         before = text[: place.start()]
     lines = [line.strip() for line in before.rpartition("nopython frontend)")[2].splitlines()]
-    reason = " ".join([line for line in lines if line and not line.startswith("Failed in")][:2])
+    reason = " ".join([line for line in lines if line and not line.startswith(("Failed in", "During"))][:2])
+    if "returning of array" in reason:
+        reason = "it makes an array"
     return f"{reason}\n  {place[1]}, line {place[2]}: {place[3].strip()}" if place else reason
 
 

@@ -18,6 +18,7 @@ from headstart.advice.advice import Advice
 from headstart.advice.experience import Experience
 from headstart.advice.loading import sources_of
 from headstart.engine.batching import PerRun, map_per_run, per_run, per_run_arrays
+from headstart.engine.callbacks import Callback
 from headstart.errors import InputError
 from headstart.problems.live import Driver, LiveEnvironment
 from headstart.problems.problem import Problem
@@ -86,8 +87,10 @@ def _parts(batch: Batch) -> tuple[Any, ...]:
 
 
 def _leaves(part: Any) -> Iterator[Any]:
-    """The fields that all runs share."""
-    if not isinstance(part, tuple):
+    """The fields that all runs share; in place of a callback, the object whose method it calls."""
+    if isinstance(part, Callback):
+        yield getattr(part.function, "__self__", None)
+    elif not isinstance(part, tuple):
         yield part
     elif not isinstance(part, PerRun):
         for field in part:
@@ -95,7 +98,7 @@ def _leaves(part: Any) -> Iterator[Any]:
 
 
 def _drivers(batch: Batch) -> dict[str, Driver]:
-    drivers = (each for each in _leaves(_parts(batch)) if isinstance(each, Driver))
+    drivers = dict.fromkeys(each for each in _leaves(_parts(batch)) if isinstance(each, Driver))
     return {f"live{number}": driver for number, driver in enumerate(drivers)}
 
 

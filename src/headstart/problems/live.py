@@ -96,7 +96,9 @@ class LiveEnvironment(Dynamics):
 
     def world(self, keys: Keys) -> tuple[World, Flags]:
         driver = Driver(self)
-        return LiveWorld(Callback(driver.reset), Callback(driver.step), memo(1, flags=0)), driver.interpreter.legal
+        return LiveWorld(
+            Callback(driver.reset), Callback(driver.step), memo(1, flags=0)
+        ), driver.interpreter.legal
 
     def independent(self) -> Self:
         return replace(self, env=copy_of(self.env))

@@ -49,12 +49,14 @@ class Policy:
         """The action, or None if there is none. A mask in `info` makes it the best that is legal."""
         state = self._encode(observation)
         action = self.policy.item(state)
+        if action == NO_ACTION:
+            return None
         if self._masks and (mask := self._masks.read(info)) is not None and not mask[action]:
             legal = np.flatnonzero(mask)
             if len(legal) == 0:
                 return None
             action = int(legal[0 if self._q is None else self._q[state, legal].argmax()])
-        return None if action == NO_ACTION else self._decode(action)
+        return self._decode(action)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each state that has an action. Bins are written as a rule sheet's ranges."""

@@ -117,7 +117,7 @@ def test_random_play_on_a_lake_gives_a_nearly_optimal_policy():
 
 def test_long_certain_routes_are_found_from_random_play():
     taxi = hs.load_problem("Taxi-v4")
-    advice = hs.load_advice(hs.improve(random_play(taxi, 3000, np.random.default_rng(0))), taxi)
+    advice = hs.load_advice(hs.improve(random_play(taxi, 4000, np.random.default_rng(0))), taxi)
     assert hs.evaluate(taxi, advice.preference.argmax(axis=1)).value == pytest.approx(6.327464)
 
 

@@ -1,6 +1,7 @@
 """Finds the columns that hold states and actions, and numbers their labels."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -95,7 +96,7 @@ def _number_part(sheet: Sheet, headings: Sequence[str]) -> tuple[pd.Index, list[
         is_whole = spelt.str.fullmatch(_WHOLE) | (spelt == "")
     filled = np.flatnonzero(spelt != "")
     keys = spelt[filled].astype("int64[pyarrow]") if is_whole.all() else spelt[filled]
-    index = np.full(len(spelt), BLANK)
+    index: Any = np.full(len(spelt), BLANK, np.int32)  # half the memory of a long log
     index[filled], found = pd.factorize(keys, sort=bool(is_whole.all()))
     if sheet.is_text:
         labels = pd.Index(found.tolist())

@@ -12,7 +12,7 @@ from headstart.files.sheet import Sheet
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class Steps:
     """One entry for each row of the sheet, in the sheet's order.
 
     Attributes:
@@ -31,6 +31,12 @@ class Log:
     next_state: Ints
     terminated: Flags
     is_linked: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Log(Steps):
+    """Steps that also know their episodes. This keeps the whole sheet in memory."""
+
     episodes: Episodes
 
     @property
@@ -51,11 +57,15 @@ class Log:
 
 
 def read_log(sheet: Sheet) -> Log:
+    episodes = Episodes(sheet)
+    return Log(**vars(read_steps(sheet, episodes)), episodes=episodes)
+
+
+def read_steps(sheet: Sheet, episodes: Episodes) -> Steps:
     """A step leads to the next row only within a marked episode, so no transition is invented."""
     actions, (action,) = number_labels(sheet, "action", action_columns(sheet))
     groups = [headings for headings in state_columns(sheet) if headings]
     states, (state, *stated) = number_labels(sheet, "state", *groups)
-    episodes = Episodes(sheet)
     may_end = ~episodes.cut
     if stated:
         next_state = stated[0]
@@ -72,4 +82,4 @@ def read_log(sheet: Sheet) -> Log:
         acts = np.append(np.bincount(state, minlength=len(states)) > 0, False)
         done = may_end & ~acts[next_state]
     is_linked = bool(stated) or episodes.are_marked
-    return Log(states, actions, state, action, rewards(sheet), next_state, done, is_linked, episodes)
+    return Steps(states, actions, state, action, rewards(sheet), next_state, done, is_linked)

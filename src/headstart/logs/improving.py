@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from headstart.arrays import Floats, Ints
 from headstart.checks import check_number
 from headstart.errors import InputError
-from headstart.files.logs import Log, read_log
+from headstart.files.episodes import Episodes
+from headstart.files.logs import Steps, read_steps
 from headstart.files.sheet import Columns, Source, read_sheet
 from headstart.logs.model import Leads, LogModel
 from headstart.logs.shrinking import fit_prior, shrink
@@ -87,6 +89,7 @@ def improve(
     """
     discount = check_number("discount", discount, 0, 1)
     steps, reward = _read(log, discount, columns)
+    pa.default_memory_pool().release_unused()  # the cells of a long log, which Arrow would hold on to
     model = LogModel(steps, reward, discount)
     choice = _iterate(model)
     states, actions = Labels("state", steps.states), Labels("action", steps.actions)
@@ -95,9 +98,9 @@ def improve(
     return Improvement(states, actions, policy[: model.elsewhere], changes, len(reward))
 
 
-def _read(source: Source, discount: float, columns: Columns | None) -> tuple[Log, Floats]:
+def _read(source: Source, discount: float, columns: Columns | None) -> tuple[Steps, Floats]:
     sheet = read_sheet(source, columns=columns)
-    log = read_log(sheet)
+    log = read_steps(sheet, Episodes(sheet))
     if log.reward is None:
         raise sheet.lacks("reward")
     if discount > 0 and not log.is_linked:
@@ -135,19 +138,17 @@ def _choose(model: LogModel, leads: Leads, incumbent: Ints) -> _Choice:
     compared = (
         (model.samples >= _FEWEST_TRIES) & (model.behaviour < 1) & (leads.spread > rounding) & (error > 0)
     )
-    unit = (leads.spread * (1 - model.behaviour))[compared]
+    unit = leads.spread * (1 - model.behaviour)
     # If actions made no difference, leads would have just this error, however skewed the returns.
     by_luck = 1 / np.sqrt((model.samples * (1 - model.behaviour))[compared])
-    belief = shrink(lead[compared] / unit, error[compared] / unit, fit_prior(lead[compared] / unit, by_luck))
-    share, doubt, chance = np.zeros((3, *model.shape))
-    share[compared], doubt[compared], chance[compared] = (
-        belief.share,
-        belief.deviation * unit,
-        belief.positive,
-    )
+    prior = fit_prior(lead[compared] / unit[compared], by_luck)
 
-    gain = share * lead
-    supported = (lead >= _STANDARD_ERRORS * error) & (chance >= _LEAST_CHANCE)
+    ahead = compared & (lead >= _STANDARD_ERRORS * error)
+    belief = shrink(lead[ahead] / unit[ahead], error[ahead] / unit[ahead], prior)
+    share, doubt, chance = np.zeros((3, *model.shape))
+    share[ahead], doubt[ahead], chance[ahead] = belief.share, belief.deviation * unit[ahead], belief.positive
+    gain, supported = share * lead, chance >= _LEAST_CHANCE
+
     # A newcomer must beat the policy in force. Standing still beats the behaviour too, once all else is good.
     beats = leads.baseline + gain > leads.values[:, None]
     eligible = supported & (beats | (np.arange(model.shape[1]) == incumbent[:, None]))

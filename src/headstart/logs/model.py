@@ -15,7 +15,7 @@ from headstart.checks import check_size
 from headstart.errors import InputError
 from headstart.exact.evaluating import policy_values
 from headstart.files.labelling import BLANK
-from headstart.files.logs import Log
+from headstart.files.logs import Steps
 from headstart.logs.moves import LoggedMoves
 from headstart.problems.table import Table
 
@@ -49,12 +49,13 @@ class LogModel:
     average one, and is as uncertain as states differ. It counts as one more state, *elsewhere*.
     """
 
-    def __init__(self, log: Log, reward: Floats, discount: float) -> None:
+    def __init__(self, log: Steps, reward: Floats, discount: float) -> None:
         self.discount, self.elsewhere, self.end = discount, len(log.states), len(log.states) + 1
         self.shape = states, actions = len(log.states) + 2, len(log.actions)
         check_size(*self.shape)
         state, action = log.state, log.action
-        pair = state * actions + action
+        pair = np.multiply(state, actions, dtype=np.int64)
+        pair += action
         self.tries = self.samples = np.bincount(pair, minlength=states * actions).reshape(self.shape)
         self.visit_share: Floats = self.tries.sum(axis=1) / len(pair)
         self.behaviour = normalised(self.tries.astype(np.float64))
@@ -71,13 +72,14 @@ class LogModel:
             )
             self.samples = np.bincount(pair, minlength=states * actions).reshape(self.shape)
 
-        self._moves = LoggedMoves(state, action, target, self.samples)
         self._mean_reward = self._by_pair(pair, reward) / np.maximum(self.samples, 1)
         surprise = self._mean_reward.ravel()[pair]
         np.subtract(reward, surprise, out=surprise)
         self._surprises = coo_array((surprise, (pair.astype(np.int32), target)), (states * actions, states))
         self._reward_squares = self._by_pair(pair, surprise**2)
+        del pair
 
+        self._moves = LoggedMoves(state, action, target, self.samples)
         usual, by_pair = self._moves.under(self.behaviour), self._moves.by_pair
         departures = self._moves.for_outcomes(-2 * usual.data)
         departures += by_pair.data

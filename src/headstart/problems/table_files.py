@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from headstart.arrays import Flags, Floats, Ints
-from headstart.checks import check_number
+from headstart.checks import check_number, check_size
 from headstart.errors import InputError
 from headstart.files.labelling import BLANK, action_columns, number_labels, rewards, state_columns
 from headstart.files.numbers import read_flag
@@ -47,6 +47,7 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
         raise sheet.lacks("next_state")
     state_keys, (state, next_state) = number_labels(sheet, "state", state_headings, next_headings)
     states, actions = Labels("state", state_keys), Labels("action", action_keys)
+    check_size(len(states), len(actions))
     reward = rewards(sheet)
     if reward is None:
         raise sheet.lacks("reward")

@@ -42,8 +42,7 @@ class ModelAgent(Agent):
     def notice_legal_actions(self, state: int) -> None:
         place = self.model.place_of[state]
         if place:
-            self.beliefs.meet(self.model, place, self.beliefs.values[place])
-            self.beliefs.weigh(self.model, place)
+            self.beliefs.counsel.set_priors(self.model, index(state), self.beliefs.ratings[place])
             self.clock.reviewed = -1
 
     def act(self, state: int, luck: Luck) -> int:
@@ -52,7 +51,10 @@ class ModelAgent(Agent):
         return self.optimism.choose(self.model, self.beliefs, place, luck)
 
     def learn(self, step: Step, luck: Luck) -> None:
-        model, clock, place = self.model, self.clock, self.remember(step)
+        model, clock = self.model, self.clock
+        if self.remember(step):
+            self.beliefs.fit_blend(model, step)
+        place = index(model.place_of[step.state])
         self.beliefs.weigh(model, place)
         self.optimism.back_up(model, self.beliefs, place)
 
@@ -69,17 +71,17 @@ class ModelAgent(Agent):
             clock.sweep_credit = 0
             self.optimism.sweep(model, self.beliefs)
 
-    def remember(self, step: Step) -> int:
-        """Add a step to the model, without any planning. Returns the place that it left."""
+    def remember(self, step: Step) -> bool:
+        """Add a step to the model, without any planning. Returns whether it was a surprise."""
         model, beliefs, place = self.model, self.beliefs, self._place(step.state)
         if not model.totals.steps and not step.terminated and model.discount < 0.999:
             # Starting from this level makes learning indifferent to a shift of all rewards.
             beliefs.values[place] = beliefs.summary.typical = step.reward / (1 - model.discount)
         if not step.terminated and not model.place_of[step.next_state]:
             self._meet(step.next_state, beliefs.values[place])
-        model.record(step)
+        surprised = model.record(step)
         self.optimism.meet(model, place)
-        return place
+        return surprised
 
     def _place(self, state: int) -> int:
         if not self.model.place_of[state]:
@@ -108,9 +110,7 @@ class ModelAgent(Agent):
         _settle(self.reviewed, self.model)
 
     def recommend(self, state: int, luck: Luck) -> int:
-        if self.clock.reviewed == self.model.totals.steps:
-            return self.reviewed.recommend(self.model, state, luck)
-        return self.beliefs.recommend(self.model, state, luck)
+        return self.reviewed.recommend(self.model, state, luck)
 
     def estimate(self, state: int, action: int) -> float:
         if self.clock.reviewed == self.model.totals.steps:

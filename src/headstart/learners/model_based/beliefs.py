@@ -1,12 +1,14 @@
 """What each action is believed to be worth, how surely, and which one to recommend.
 
-Let y = r + γV(s') over a pair's outcomes, m its mean, and c the mean of m over the state's tried
-actions. What a pair has not yet shown is taken to be like the rest of its state:
+Let y = r + γV(s') over a pair's outcomes, and m its mean. For the share μ of outcomes not yet seen
+there are two guesses. One is the state's *centre*, the mean of m over its tried actions. The other
+is m with each V(s') replaced by the *company* of s': the mean value of the states that come out of
+the same pairs as s' does. Their blend g is fitted by least squares, as new outcomes turn up.
 
-    Q = m + μ (c − m) / 2
+    Q = (1 − μ) m + μ g
     error² = variance(y) / (n + kα) + μ spread / 2(n + 1) + noise / n
 
-The *spread* is the variance of y over the whole state. An untried action has Q = c and error² =
+The *spread* is the variance of y over the whole state. An untried action has Q = centre and error² =
 spread. The *leader* of a state is its best action, where advice settles the calls that are within
 the errors, and V is the leader's Q.
 """
@@ -20,18 +22,26 @@ from headstart.arrays import Floats, Record, Records
 from headstart.engine.batching import memo, per_run, rows_of
 from headstart.engine.compiling import Part, index, inline
 from headstart.engine.luck import Luck, below, fork
+from headstart.engine.roles import Step
 from headstart.learners.model_based.model import END, Model, extended
 from headstart.learners.model_based.trust import Counsel
 
-_SHRINKAGE = 0.5  # of the unseen share
-_CAUTION = 0.3  # errors taken off each Q, since the best of many estimates is too high
-_DEFERENCE = 0.45  # errors that make up for each factor of e in the prior odds
+_DEFERENCE = 0.4  # errors that make up for each factor of e in the prior odds
 _SPREAD_PRIOR, _NOISE_PRIOR = 0.5, 4.0  # what the problem's mean counts for, in actions and in tries
 _EVALUATIONS = 4  # sweeps over the leaders alone, after each over all pairs
+_BLEND_MEMORY = 0.998  # for each new outcome; the values that it was fitted on go out of date
 _ROUNDING = 1e-9  # values this close, relative to the largest, are tied
 
-_VERDICT = np.dtype([("centre", np.float64), ("leader", np.uint32)], align=True)
-_RATING = np.dtype([(name, np.float64) for name in ("q", "error", "unseen", "prior")])
+_VERDICT = np.dtype(
+    [
+        ("centre", np.float64),
+        ("company", np.float64),
+        ("company_sum", np.float64),  # towards the next survey's
+        ("company_count", np.uint32),
+        ("leader", np.uint32),
+    ]
+)
+_RATING = np.dtype([(name, np.float64) for name in ("q", "error", "unseen", "by_company", "prior")])
 
 
 class Beliefs(Part):
@@ -44,7 +54,7 @@ class Beliefs(Part):
 
     def meet(self, model: Model, place: int, value: float) -> None:
         """Take in a new place, at a first guess of its value."""
-        self.values[place] = value
+        self.values[place] = self.verdicts[place].company = value
         self.counsel.set_priors(model, model.places[place].state, self.ratings[place])
 
     def weigh(self, model: Model, place: int) -> tuple[float, float]:
@@ -53,8 +63,9 @@ class Beliefs(Part):
         tried, total, scatter = 0, 0.0, 0.0
         for action in range(len(pairs)):
             if pairs[action].tries and ratings[action].prior:
-                mean, variance = self._moments(model, pairs[action])
+                mean, variance, shift = self._moments(model, pairs[action])
                 ratings[action].q, ratings[action].error = mean, variance  # until the loop below
+                ratings[action].by_company = mean + shift
                 tried, total, scatter = tried + 1, total + mean, scatter + variance
         centre = total / tried if tried else self.values[place]
         for action in range(len(pairs)):
@@ -68,7 +79,7 @@ class Beliefs(Part):
             pair, rating = pairs[action], ratings[action]
             if pair.tries and rating.prior:
                 rating.unseen = model.unseen(pair)
-                rating.q += _SHRINKAGE * rating.unseen * (centre - rating.q)
+                rating.q += rating.unseen * (self._guess(rating, centre) - rating.q)
                 variance = rating.error / model.weight(pair) + rating.unseen * spread / (2 * pair.tries + 2)
                 variance += (pair.scatter + pooled_noise) / (
                     (pair.tries - pair.branches + _NOISE_PRIOR) * pair.tries
@@ -82,24 +93,43 @@ class Beliefs(Part):
         self.values[place] = ratings[leader].q
         return scatter, count
 
-    def _moments(self, model: Model, pair: Record) -> tuple[float, float]:
-        """The mean and variance of y. Sums are taken from the first y, which keeps their precision."""
-        outcome = model.outcomes[pair.first]
-        first = outcome.reward + model.discount * self.values[outcome.place]
-        total = squares = 0.0
-        while outcome.next:
-            outcome = model.outcomes[outcome.next]
-            gap = outcome.reward + model.discount * self.values[outcome.place] - first
-            weighted = (outcome.count + model.totals.evenness) * gap
-            total, squares = total + weighted, squares + weighted * gap
+    def _moments(self, model: Model, pair: Record) -> tuple[float, float, float]:
+        """The mean and variance of y, and how far company would shift the mean."""
+        outcome, at = model.outcomes[pair.first], pair.first
+        first = outcome.reward + model.discount * self.values[outcome.place]  # sums from it keep precision
+        total = squares = shift = 0.0
+        while at:
+            outcome = model.outcomes[at]
+            weight, value = outcome.count + model.totals.evenness, self.values[outcome.place]
+            gap = outcome.reward + model.discount * value - first
+            total, squares = total + weight * gap, squares + weight * gap * gap
+            shift += weight * (self.verdicts[outcome.place].company - value)
+            at = outcome.next
         share = 1 / model.weight(pair)
-        return first + total * share, max(squares * share - (total * share) ** 2, 0.0)
+        variance = max(squares * share - (total * share) ** 2, 0.0)
+        return first + total * share, variance, model.discount * shift * share
+
+    def _guess(self, rating: Record, centre: float) -> float:
+        return float(rating.by_company + self.summary.blend * (centre - rating.by_company))
+
+    def fit_blend(self, model: Model, step: Step) -> None:
+        """See which guess came closer to an outcome that is new to its pair."""
+        place, reached = model.place_of[step.state], model.place_of[step.next_state]
+        if step.terminated or model.places[reached].tries:
+            summary, by_company = self.summary, self.ratings[place, step.action].by_company
+            found = step.reward + (0.0 if step.terminated else model.discount * self.values[reached])
+            apart = self.verdicts[place].centre - by_company
+            summary.blend_products = _BLEND_MEMORY * summary.blend_products + apart * (found - by_company)
+            summary.blend_squares = _BLEND_MEMORY * summary.blend_squares + apart * apart
+            if summary.blend_squares > summary.tie**2:
+                summary.blend = min(max(summary.blend_products / summary.blend_squares, 0.0), 1.0)
 
     def survey(self, model: Model) -> float:
         """One round of modified policy iteration over the whole model. Returns the largest change."""
         summary, places = self.summary, model.totals.places
         scatter = count = change = 0.0
-        for place in range(places - 1, 0, -1):  # rewards tend to lie beyond the places met first
+        for turn in range(1, places):
+            place = index(places - turn)  # rewards tend to lie beyond the places met first
             if not model.places[place].tries:
                 self.values[place] = summary.typical
             before = self.values[place]
@@ -108,6 +138,7 @@ class Beliefs(Part):
             own_scatter, own_count = self.weigh(model, place)
             scatter, count = scatter + own_scatter, count + own_count
             change = max(change, abs(self.values[place] - before))
+            self._count_company(model, place)
             if own_count > 1 and len(self.counsel.sources):
                 self._test_advice(model, place)
         summary.spread, summary.tests = scatter / max(count, 1.0), self.counsel.reconsider()
@@ -134,9 +165,26 @@ class Beliefs(Part):
             else:
                 total += weight * model.discount * self.values[outcome.place]
             at = outcome.next
-        shrunk = _SHRINKAGE * self.ratings[place, verdict.leader].unseen
-        share = (1 - shrunk) / model.weight(pair)
-        self.values[place] = (share * total + shrunk * verdict.centre) / (1 - share * staying)
+        rating = self.ratings[place, verdict.leader]
+        share = (1 - rating.unseen) / model.weight(pair)
+        guessed = rating.unseen * self._guess(rating, verdict.centre)
+        self.values[place] = (share * total + guessed) / (1 - share * staying)
+
+    def _count_company(self, model: Model, place: int) -> None:
+        """Tell each state that a pair has led to what the pair's other states are worth."""
+        for pair in model.pairs[place]:
+            total, others, at = 0.0, -1, pair.first if pair.branches > 1 else index(0)
+            while at:
+                outcome = model.outcomes[at]
+                total, others = total + self.values[outcome.place], others + (outcome.place != END)
+                at = outcome.next
+            at = pair.first if others > 0 else index(0)
+            while at:
+                outcome = model.outcomes[at]
+                if outcome.place != END:
+                    self.verdicts[outcome.place].company_sum += (total - self.values[outcome.place]) / others
+                    self.verdicts[outcome.place].company_count += 1
+                at = outcome.next
 
     def _test_advice(self, model: Model, place: int) -> None:
         """Tell the counsel how likely each action is to be best. An untried one keeps its 1 / L."""
@@ -157,9 +205,12 @@ class Beliefs(Part):
 
     def _summarise(self, model: Model) -> None:
         summary, highest, lowest, total = self.summary, -math.inf, math.inf, 0.0
-        for value in self.values[1 : model.totals.places]:
+        for place in range(1, model.totals.places):
+            value, verdict = self.values[place], self.verdicts[place]
+            verdict.company = (verdict.company_sum + value) / (verdict.company_count + 1)
+            verdict.company_sum, verdict.company_count = 0.0, 0
             highest, lowest, total = max(highest, value), min(lowest, value), total + value
-        summary.highest, summary.lowest, summary.typical = highest, lowest, total / (model.totals.places - 1)
+        summary.highest, summary.typical = highest, total / (model.totals.places - 1)
         summary.tie = _ROUNDING * max(abs(highest), abs(lowest)) + 1e-100
 
     def recommend(self, model: Model, state: int, luck: Luck) -> int:
@@ -186,7 +237,7 @@ class Beliefs(Part):
             self.counsel.sources[source] = other.counsel.sources[source]
         mine, theirs = self.summary, other.summary
         mine.spread, mine.typical, mine.tie = theirs.spread, theirs.typical, theirs.tie
-        mine.highest, mine.lowest = theirs.highest, theirs.lowest
+        mine.blend = theirs.blend
 
     def grown(self, places: int) -> Self:
         return self._replace(
@@ -199,19 +250,17 @@ class Beliefs(Part):
 @inline
 def _leader(ratings: Records) -> int:
     """The best action by the evidence, unless one with better prior odds comes close enough."""
-    best, mark = 0, -math.inf
+    leader, highest = 0, -math.inf
     for action in range(len(ratings)):
-        cautious = ratings[action].q - _CAUTION * ratings[action].error
-        if ratings[action].prior and cautious > mark:
-            best, mark = action, cautious
-    leader, lead, rival = best, 0.0, ratings[best]
+        if ratings[action].prior and ratings[action].q > highest:
+            leader, highest = action, ratings[action].q
+    best, lead = ratings[leader], 0.0
     for action in range(len(ratings)):
         rating = ratings[action]
-        if rating.prior > rival.prior:
-            allowance = _DEFERENCE * _error_of_gap(rating, rival) * math.log(rating.prior / rival.prior)
-            margin = rating.q - _CAUTION * rating.error + allowance - mark
-            if margin > lead:
-                leader, lead = action, margin
+        if rating.prior > best.prior:
+            allowance = _DEFERENCE * _error_of_gap(rating, best) * math.log(rating.prior / best.prior)
+            if rating.q + allowance - highest > lead:
+                leader, lead = action, rating.q + allowance - highest
     return leader
 
 
@@ -235,5 +284,15 @@ def blank_beliefs(model: Model, counsel: Counsel) -> Beliefs:
         verdicts=per_run(np.zeros((runs, places), _VERDICT)),
         ratings=per_run(np.zeros((runs, places, actions), _RATING)),
         support=per_run(np.zeros((runs, actions))),
-        summary=memo(runs, spread=0.0, highest=0.0, lowest=0.0, typical=0.0, tie=1e-100, tests=0.0),
+        summary=memo(
+            runs,
+            spread=0.0,
+            highest=0.0,  # of the values
+            typical=0.0,
+            tie=1e-100,
+            tests=0.0,  # of advice, in states
+            blend=0.5,  # the centre's share in the guess, and the two sums that it is fitted from
+            blend_products=0.0,
+            blend_squares=0.0,
+        ),
     )

@@ -10,7 +10,7 @@ Three things are learnt from all pairs together, so that a few tries of one pair
   (in the manner of Good 1953). It soon nears 0 in a deterministic problem.
 - The *evenness* α: an outcome seen c times has the chance (c + α) / (n + kα) among those seen. α is
   the candidate that has best predicted repeated outcomes. It is large where they are like a die's.
-- The *noise*: the variance of a reward, given the pair and the outcome.
+- The *noise*: the variance of a reward, given the pair and the outcome, where it varies at all.
 """
 
 import math
@@ -67,8 +67,8 @@ class Model(Part):
         self.totals.stale = -1  # the outcome that led here is still to be recorded
         return place
 
-    def record(self, step: Step) -> None:
-        """Take in a step between states that have places."""
+    def record(self, step: Step) -> bool:
+        """Take in a step between states that have places. Returns whether a tried pair did something new."""
         totals, place = self.totals, self.place_of[step.state]
         pair = self.pairs[place, step.action]
         reached = index(END) if step.terminated else self.place_of[step.next_state]
@@ -76,16 +76,16 @@ class Model(Part):
         while at and self.outcomes[at].place != reached:
             at = self.outcomes[at].next
 
+        surprised = pair.tries > 0 and not at
         if pair.tries:
             self.groups[pair.group].tries += 1
-            self.groups[pair.group].surprises += not at
+            self.groups[pair.group].surprises += surprised
         else:
             totals.tried += 1
         if pair.tries == 1:
             totals.second_tries += 1
             totals.second_differed += not at or self.outcomes[at].reward != step.reward
         if at:
-            totals.repeats += 1
             self._fit_evenness(pair, self.outcomes[at].count)
         else:
             at = index(totals.outcomes)
@@ -99,12 +99,17 @@ class Model(Part):
         pair.group = int(2 * math.log2(pair.tries)) * _MOST_BRANCHES + min(pair.branches, _MOST_BRANCHES) - 1
         self.places[place].tries += 1
         totals.steps += 1
+        return bool(surprised)
 
     def _add_reward(self, pair: Record, outcome: Record, reward: float) -> None:
         outcome.count += 1
         deviation = reward - outcome.reward
         outcome.reward += deviation / outcome.count
         scatter = deviation * (reward - outcome.reward)
+        if pair.scatter:
+            self.totals.noisy_repeats += outcome.count > 1
+        elif scatter:
+            self.totals.noisy_repeats += int(pair.tries) + 1 - pair.branches
         pair.scatter += scatter
         self.totals.scatter += scatter
         self.totals.least_reward = min(self.totals.least_reward, reward)
@@ -138,7 +143,7 @@ class Model(Part):
         return float((group.surprises + 1 / (pair.tries + 1)) / (group.tries + 2))
 
     def noise(self) -> float:
-        return float(self.totals.scatter / max(self.totals.repeats, 1))
+        return float(self.totals.scatter / max(self.totals.noisy_repeats, 1))
 
     def randomness(self) -> float:
         """How often the second try of a pair differed from the first."""
@@ -180,7 +185,7 @@ def empty_model(setup: Setup, discount: float) -> Model:
             outcomes=1,  # in use, with the entry that ends lists
             tried=0,  # pairs
             stale=0,  # new outcomes since the last new state
-            repeats=0,  # steps whose outcome had been seen
+            noisy_repeats=0,  # repeated outcomes, of the pairs that have any scatter
             second_tries=0,
             second_differed=0,
             scatter=0.0,

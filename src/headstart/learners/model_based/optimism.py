@@ -2,7 +2,7 @@
 
 An untried action is worth the *ceiling*. For a tried one, with u the mean of r + γU(s'),
 
-    hope = u + 0.15 μ (ceiling − u) + bonus − 0.8 (the usual bonus),   at most the ceiling,
+    hope = u + 0.15 μ (ceiling − u) + bonus − 0.7 (the usual bonus),   at most the ceiling,
 
 where the bonus is a multiple of its error, and U(s) is the highest hope. Taking off the usual bonus
 stops bonuses from piling up along a path until they drown the ceiling.
@@ -22,17 +22,18 @@ import numpy as np
 
 from headstart.arrays import Floats, Record
 from headstart.engine.batching import memo, per_run, rows_of
-from headstart.engine.compiling import Part
+from headstart.engine.compiling import Part, index
 from headstart.engine.luck import Luck, below, fork
 from headstart.learners.model_based.beliefs import Beliefs
 from headstart.learners.model_based.model import Model, extended
 
-_BONUS, _BONUS_GROWTH = 1.3, 0.2  # errors; and the power of a state's tries by which that grows
-_REBATE, _REBATE_RATE = 0.8, 0.02  # the share of the usual bonus taken off; how fast "usual" moves
+_BONUS, _BONUS_GROWTH = 0.8, 0.25  # errors; and the power of a state's tries by which that grows
+_REBATE, _REBATE_RATE = 0.7, 0.02  # the share of the usual bonus taken off; how fast "usual" moves
 _WISHFULNESS = 0.15  # the share of unseen outcomes taken to reach the ceiling
-_HEADROOM = 2.0  # of the ceiling over the highest value, in square roots of the spread
-_RICHES = 0.05
+_HEADROOM = 3.0  # of the ceiling over the highest value, in square roots of the spread
+_RICHES = 0.08
 _LONGEST_HORIZON = 100.0
+_DAMPING = 2.5
 _TESTS_TO_DAMP = 3.0  # damping is at half strength after this much evidence about advice
 _WEAR_BY_VISIT, _WEAR_BY_TIME = 0.3, 0.06  # for each try in this state; and in the mean state
 
@@ -60,7 +61,7 @@ class Optimism(Part):
         self.outlook.ceiling = summary.highest + headroom
         # Where one try settles an action, little is saved by not trying it.
         tested = summary.tests / (summary.tests + _TESTS_TO_DAMP)
-        self.outlook.damping = tested * (model.randomness() + 0.02) / model.legal.shape[1]
+        self.outlook.damping = _DAMPING * tested * (model.randomness() + 0.02) / model.legal.shape[1]
         self.outlook.wear = 1 + _WEAR_BY_TIME * totals.steps / totals.places
 
     def _hope(self, model: Model, beliefs: Beliefs, place: int, action: int) -> float:
@@ -85,9 +86,9 @@ class Optimism(Part):
 
     def sweep(self, model: Model, beliefs: Beliefs) -> None:
         """Back up every place, in the opposite order to last time."""
-        self.outlook.forwards = not self.outlook.forwards
-        for turn in range(1, model.totals.places):
-            self.back_up(model, beliefs, turn if self.outlook.forwards else model.totals.places - turn)
+        self.outlook.forwards, places = not self.outlook.forwards, model.totals.places
+        for turn in range(1, places):
+            self.back_up(model, beliefs, index(turn if self.outlook.forwards else places - turn))
 
     def choose(self, model: Model, beliefs: Beliefs, place: int, luck: Luck) -> int:
         """The action of the highest hope. Ties go to the untried, then to the advised, then to chance."""

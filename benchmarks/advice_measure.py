@@ -1,0 +1,88 @@
+"""The measure of the advice benchmark: steps until the recommended policy is near-optimal."""
+
+import itertools
+import math
+
+import numpy as np
+
+import headstart as hs
+from headstart.exact.evaluating import start_values
+from headstart.training.batch import Batch
+from headstart.training.scoring import scoring_horizon
+
+ADVICE = ("none", "right", "mostly", "half", "random", "worst")
+CHECKS_IN_A_ROW = 3
+TIE = 1e-7
+
+
+class Task:
+    """A problem with its exact solution, which draws the advice and scores the policies."""
+
+    def __init__(self, make, share):
+        self.problem = problem = make()
+        self.solution, self.horizon = hs.solve(problem), scoring_horizon(problem)
+        uniform = problem.legal / np.maximum(problem.legal.sum(axis=1, keepdims=True), 1)
+        floor = hs.evaluate(problem, uniform, horizon=self.horizon).value
+        self.goal = floor + share * (self.solution.value - floor)
+        self.is_best = self.solution.q >= self.solution.q.max(axis=1, keepdims=True) - TIE
+
+    def advice(self, kind, seed):
+        """Its sources: none, or one with an action for each state."""
+        if kind == "none":
+            return ()
+        random, legal = np.random.default_rng(seed), self.problem.legal
+
+        def any_of(allowed):
+            return (random.random(legal.shape) * (allowed & legal)).argmax(axis=1)
+
+        right, guessed, draw = any_of(self.is_best), any_of(legal), random.random(len(legal))
+        actions = {
+            "right": right,
+            "mostly": np.where(draw < 0.2, guessed, right),
+            "half": np.where(draw < 0.5, -1, right),
+            "random": guessed,
+            "worst": np.where(legal, self.solution.q, np.inf).argmin(axis=1),
+        }[kind]
+        return (hs.load_advice(np.where(legal.any(axis=1), actions, -1), self.problem),)
+
+    def steps_needed(self, learner, kind, seed, limit):
+        """The first of three good checks in a row, or infinity if that would be past the limit."""
+        batch = Batch(self.problem, learner, self.advice(kind, seed), [seed])
+        good = []
+        for check in (round(50 * 1.15**power) for power in itertools.count()):
+            if check > limit and not good:
+                return math.inf
+            batch.train("steps", check)
+            policies = batch.policies().astype(np.int64)
+            value = start_values(self.problem.table, policies, self.problem.discount, self.horizon)[0]
+            good = [*good, check] if value >= self.goal else []
+            if len(good) == CHECKS_IN_A_ROW:
+                return good[0]
+
+    def measure(self, learner, kind, seeds, limit):
+        """The geometric mean of the steps, where a failed run counts as the limit; and how many failed."""
+        steps = np.array([self.steps_needed(learner, kind, seed, limit) for seed in seeds])
+        return geometric_mean(np.minimum(steps, limit)), int(np.isinf(steps).sum())
+
+    def tuned_q_learning(self, seeds, limit):
+        """The best of 20 settings. Each is cut off at three times the steps of the best so far."""
+        best, fewest = None, math.inf
+        highest = float(self.solution.q.max())
+        for initial_q, epsilon, step_size in itertools.product((highest, 0.0), (0.4, 0.1), (0.2, 0.05, 0.5, 1, 0.02)):
+            learner = hs.QLearning(step_size=step_size, epsilon=epsilon, initial_q=initial_q)
+            steps, _ = self.measure(learner, "none", seeds, min(3 * fewest, limit))
+            best, fewest = (learner, steps) if steps < fewest else (best, fewest)
+        return best
+
+    def audit_counts(self, kind, seed, steps):
+        """How many states the audit flags, how many of those are wrong, and how many wrong ones were met."""
+        (advice,) = self.advice(kind, seed)
+        report = hs.audit(hs.learn(self.problem, advice=advice, steps=steps, seed=seed, checkpoints=1))
+        is_wrong = ((advice.preference > 0) & ~self.is_best).any(axis=1)
+        flagged = self.problem.states.find(report.mistakes.state)
+        unmet = self.problem.states.find(report.untested.state[report.untested.reason == "never reached"])
+        return len(flagged), is_wrong[flagged].sum(), is_wrong.sum() - is_wrong[unmet].sum()
+
+
+def geometric_mean(numbers):
+    return float(np.exp(np.mean(np.log(numbers))))

@@ -107,10 +107,15 @@ def peers(seeds):
 
 def audit(seeds):
     budgets, kinds = (3_000, 10_000, 100_000), ("right", "mostly", "random")
-    print_head("The audit: precision / recall (states flagged)", "Problem", *(f"{n:,} steps" for n in budgets))
+    print_head(
+        "The audit: precision / recall (states flagged)", "Problem", *(f"{n:,} steps" for n in budgets)
+    )
 
     def row(title, counts):
-        print_row(title, *(f"{hit / max(flag, 1):.0%} / {hit / wrong:.0%} ({flag:,})" for flag, hit, wrong in counts))
+        print_row(
+            title,
+            *(f"{hit / max(flag, 1):.0%} / {hit / wrong:.0%} ({flag:,})" for flag, hit, wrong in counts),
+        )
 
     axes = [*MAIN, *HELD_OUT], kinds, seeds[:3], budgets
     counts = np.zeros((*map(len, axes), 3), np.int64)
@@ -128,7 +133,7 @@ def tetris(seeds):
     print_head("Tetris without advice, after a million steps", "Seed", "Lines a game")
     for seed in seeds[:3]:
         policy = hs.learn(problem, steps=1_000_000, seed=seed, checkpoints=1).policy
-        print_row(seed, f"{roll_out(problem, policy, 1000, seed).score.mean():.1f}")
+        print_row(seed, f"{roll_out(problem, policy, 1000, seed).score:.1f}")
 
 
 def cost(seeds):
@@ -150,7 +155,9 @@ def cost(seeds):
 
     taxi = gymnasium.make("Taxi-v4")
     taxi.reset(seed=0)
-    print_head("Time for a step of the first 10,000, as a share of Taxi's `step`", "Problem", "none", "mostly")
+    print_head(
+        "Time for a step of the first 10,000, as a share of Taxi's `step`", "Problem", "none", "mostly"
+    )
     for name in MAIN:
         medians = (np.median([ratio(name, kind, seed) for seed in seeds[:5]]) for kind in ("none", "mostly"))
         print_row(name, *(f"{median:.2f}" for median in medians))

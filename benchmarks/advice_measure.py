@@ -68,7 +68,9 @@ class Task:
         """The best of 20 settings. Each is cut off at three times the steps of the best so far."""
         best, fewest = None, math.inf
         highest = float(self.solution.q.max())
-        for initial_q, epsilon, step_size in itertools.product((highest, 0.0), (0.4, 0.1), (0.2, 0.05, 0.5, 1, 0.02)):
+        for initial_q, epsilon, step_size in itertools.product(
+            (highest, 0.0), (0.4, 0.1), (0.2, 0.05, 0.5, 1, 0.02)
+        ):
             learner = hs.QLearning(step_size=step_size, epsilon=epsilon, initial_q=initial_q)
             steps, _ = self.measure(learner, "none", seeds, min(3 * fewest, limit))
             best, fewest = (learner, steps) if steps < fewest else (best, fewest)

@@ -108,7 +108,9 @@ def inventory(room=20, largest_order=10):
     def outcomes(stock, order):
         held = min(stock + order, room)
         costs = 2 * order + 3 * (order > 0) + 0.2 * held
-        return [(p, max(held - sold, 0), 4 * min(sold, held) - costs, False) for sold, p in enumerate(demands)]
+        return [
+            (p, max(held - sold, 0), 4 * min(sold, held) - costs, False) for sold, p in enumerate(demands)
+        ]
 
     return tabulated("inventory", (room + 1, largest_order + 1), outcomes, 0.95, 100)
 
@@ -130,7 +132,11 @@ def queue(room=25):
     def outcomes(waiting, speed):
         served, cost = 0.12 * (speed + 1), 0.3 * waiting + 0.25 * speed**2
         longer, shorter = min(waiting + 1, room), max(waiting - 1, 0)
-        return [(0.35, longer, -cost, False), (served, shorter, -cost, False), (0.65 - served, waiting, -cost, False)]
+        return [
+            (0.35, longer, -cost, False),
+            (served, shorter, -cost, False),
+            (0.65 - served, waiting, -cost, False),
+        ]
 
     return tabulated("queue", (room + 1, 5), outcomes, 0.98, 200)
 

@@ -1,30 +1,35 @@
 """Lets compiled code call Python, at a tenth of the cost of Numba's `objmode`."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, Self, cast
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+from numba.extending import intrinsic
 
 Reply = tuple[int, float, int]
 
 
-class _CallbackType(types.Opaque):  # type: ignore[misc]
-    pass
+class Callback(np.ndarray[Any, Any]):
+    """Holds a Python function as a field of a part. What it raises reaches the kernel's caller.
 
+    It is an array of the function's address, because Numba knows an array's type at a glance. One
+    field of any other class makes it work out every type afresh at each call of a kernel.
+    """
 
-register_model(_CallbackType)(models.OpaqueModel)
-unbox(_CallbackType)(lambda _type, pointer, _context: NativeValue(pointer))
+    function: Callable[[int], Reply]
 
+    def __new__(cls, function: Callable[[int], Reply]) -> Self:
+        callback = np.array([id(function)], np.uintp).view(cls)
+        callback.function = function  # keeps the address alive
+        return callback
 
-class Callback:
-    """Holds a Python function as a field of a part. What it raises reaches the kernel's caller."""
+    def __reduce_ex__(self, _protocol: Any) -> tuple[Any, ...]:
+        return Callback, (self.function,)
 
-    _numba_type_ = _CallbackType("callback")
-
-    def __init__(self, function: Callable[[int], Reply]) -> None:
-        self.function = function
+    def __deepcopy__(self, _memo: Any) -> Self:
+        return self
 
 
 def _emit_call(_context: Any, callback: Any, _argument: Any) -> Any:
@@ -32,12 +37,11 @@ def _emit_call(_context: Any, callback: Any, _argument: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         python = context.get_python_api(builder)
+        address = builder.load(context.make_array(callback)(context, builder, arguments[0]).data)
         lock = python.gil_ensure()
-        function = python.object_getattr_string(arguments[0], "function")
         argument = python.long_from_longlong(arguments[1])
-        reply = python.call_function_objargs(function, [argument])
+        reply = python.call_function_objargs(builder.inttoptr(address, python.pyobj), [argument])
         python.decref(argument)
-        python.decref(function)
         with builder.if_then(cgutils.is_null(builder, reply), likely=False):
             python.gil_release(lock)
             context.call_conv.return_exc(builder)

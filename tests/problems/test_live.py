@@ -213,6 +213,7 @@ def test_a_factory_takes_options(folder, source):
         ("my_lake:make", {"slipery": 1}, "nearest is 'slippery'"),
         ("gone.py:make", {}, "no such file"),
         ("os:getcwd", {}, "gymnasium.Env"),
+        (gymnasium.Env, {}, "needs an observation_space"),
         (42, {}, "gymnasium.Env"),
     ],
 )

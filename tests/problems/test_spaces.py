@@ -111,6 +111,12 @@ def test_each_bin_holds_its_own_value_and_none_spans_zero(low, width, count):
     assert (0 in states.coding.features[0].cuts) == (low < 0 < low + width)
 
 
+def test_only_the_largest_numbers_of_a_type_mean_no_bound():
+    assert list(states_of(Box(0, 4e9, (1,)), bins=2)) == [1e9, 3e9]
+    assert list(states_of(Box(0, np.finfo(np.float32).max, (1,)), bins=2)) == [1.5, 4.5]
+    assert list(states_of(Box(0, np.iinfo(np.int64).max, (1,), np.int64), bins=[1, 2])) == [0, 1, 2]
+
+
 def test_whole_numbers_can_be_binned():
     states = states_of(Discrete(100), features=["stock"], bins={"stock": [1, 10, 99]})
     assert list(states) == [0, 5, 54, 99]

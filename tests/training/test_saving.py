@@ -59,6 +59,13 @@ def test_a_run_goes_on_by_episodes_and_keeps_its_curve():
     assert resumed.curve.step.tolist() == [*before.step, resumed.steps]
 
 
+def test_a_loaded_run_has_the_same_audit(tmp_path):
+    problem = hs.load_problem("Taxi-v4")
+    run = hs.learn(problem, advice=np.zeros(500, int), steps=3000)
+    run.save(tmp_path / "run")
+    assert str(hs.load_run(tmp_path / "run", problem).audit()) == str(hs.audit(run))
+
+
 def test_an_environment_that_ignores_its_seed_starts_a_new_episode(caplog):
     source = random.Random(0)
     env = Scripted(Discrete(1000), Discrete(2), lambda *_: (source.randrange(1, 1000), 0, False))

@@ -46,6 +46,12 @@ def test_an_agent_can_be_saved_at_any_moment(learner, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["Cliff", "Gamble"])
+def test_a_built_in_environment_is_spoken_to_in_indices(name):
+    env = gymnasium.make(f"headstart/{name}-v0")
+    assert drive(hs.Agent(env, "q-learning"), env, 300).episodes > 0
+
+
 def test_spaces_are_enough():
     spaces = Box(-1, 1, (1,)), Discrete(2, start=-1)
     agent = hs.Agent(hs.load_problem(spaces, bins=2), "q-learning")

@@ -1,5 +1,6 @@
 """Cuts a range of numbers into bins, and picks a value to stand for each."""
 
+import math
 from itertools import pairwise
 from numbers import Real
 from typing import Any, NamedTuple
@@ -15,7 +16,6 @@ MAX_BINS = 100_000
 
 _DEFAULT_STATES, _MOST_DEFAULT_BINS = 4096, 20
 _UNSEEN_SPAN = 6.0  # of a feature that has no bounds and has not been seen: three units each way
-_AS_GOOD_AS_INFINITE = 1e9  # some spaces give their type's largest number for "no bound"
 
 
 class Extent(NamedTuple):
@@ -29,7 +29,7 @@ class Extent(NamedTuple):
 
     @property
     def is_bounded(self) -> bool:
-        return max(-self.low, self.high) < _AS_GOOD_AS_INFINITE
+        return math.isfinite(self.high - self.low)
 
 
 def default_count(features: int) -> int:
@@ -39,7 +39,7 @@ def default_count(features: int) -> int:
 
 def span_of(extent: Extent, seen: Floats) -> tuple[float, float]:
     """The range to spread bins over: the bounds, and where there is none, what has been seen."""
-    has_low, has_high = extent.low > -_AS_GOOD_AS_INFINITE, extent.high < _AS_GOOD_AS_INFINITE
+    has_low, has_high = math.isfinite(extent.low), math.isfinite(extent.high)
     seen = seen[np.isfinite(seen)]
     if len(seen):
         low, high = extent.low if has_low else seen.min(), extent.high if has_high else seen.max()
@@ -92,8 +92,8 @@ def _finite_bounds(cuts: Floats, low: float, high: float) -> list[float]:
     """The cuts between two ends. A bin without an end is drawn as wide as its neighbour."""
     first, last = (cuts[0], cuts[-1]) if len(cuts) else np.clip([0.0, 0.0], low, high)
     widths = np.diff(cuts) if len(cuts) > 1 else [1.0]
-    low = low if low > min(first, 0) - _AS_GOOD_AS_INFINITE else first - widths[0]
-    high = high if high < max(last, 0) + _AS_GOOD_AS_INFINITE else last + widths[-1]
+    low = low if math.isfinite(low) else first - widths[0]
+    high = high if math.isfinite(high) else last + widths[-1]
     return [float(bound) for bound in (low, *cuts, high)]
 
 

@@ -14,6 +14,7 @@ from headstart.problems.builtin_env import BuiltInEnv
 from headstart.problems.coding import CodedLabels, Coding
 from headstart.problems.factories import call_factory, make_env
 from headstart.problems.gym_tables import is_harmlessly_wrapped, time_limit_of, trusted_table
+from headstart.problems.labels import Labels
 from headstart.problems.live import LiveEnvironment, copy_of
 from headstart.problems.masks import MaskReader
 from headstart.problems.problem import Problem
@@ -66,8 +67,13 @@ def problem_from_env(
         kinds = "a name, a file, a DataFrame, a gymnasium.Env, a Simulator or a pair of spaces"
         raise InputError(f"a problem comes from {kinds}, not {env!r:.80}")
     if type(env.unwrapped) is BuiltInEnv and is_harmlessly_wrapped(env) and table is not False:
-        return replace(env.unwrapped.problem, time_limit=time_limit or time_limit_of(env))
+        problem, limit = env.unwrapped.problem, time_limit or time_limit_of(env)
+        return replace(
+            problem, states=_by_index(problem.states), actions=_by_index(problem.actions), time_limit=limit
+        )
 
+    if not (hasattr(env, "observation_space") and hasattr(env, "action_space")):
+        raise InputError(f"{type(env.unwrapped).__name__} needs an observation_space and an action_space")
     known = known_about(env)
     uses_masks = known.masks if masks is None else masks
     states, moves = _labels(env, known, bins, features, actions, uses_masks)
@@ -89,6 +95,15 @@ class OnlySpaces(gymnasium.Env[Any, Any]):
         raise InputError("this problem has spaces but no environment, so only an Agent can learn it")
 
 
+def _by_index(labels: Labels) -> Labels:
+    """A built-in problem's labels as its environment has them: indices, with all else as details."""
+    if isinstance(labels.keys, pd.RangeIndex):
+        return labels
+    return Labels(
+        labels.kind, pd.RangeIndex(len(labels)), labels.features.rename(columns={labels.kind: "name"})
+    )
+
+
 def _labels(
     env: gymnasium.Env[Any, Any],
     known: Known,
@@ -97,13 +112,13 @@ def _labels(
     actions: Sequence[str] | None,
     uses_masks: bool,
 ) -> tuple[CodedLabels, CodedLabels]:
-    moves = action_coding(getattr(env, "action_space", None))
+    moves = action_coding(env.action_space)
     check_size(1, moves.count)
     features = known.features if features is None else features
     if known.bins and features and (bins is None or isinstance(bins, Mapping)):
         bins = dict(zip(features, known.bins, strict=False)) | dict(bins or {})
     observations = observation_coding(
-        getattr(env, "observation_space", None),
+        env.observation_space,
         features,
         bins,
         spans=known.spans,

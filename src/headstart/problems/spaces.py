@@ -141,12 +141,19 @@ def _take_apart(space: Any, name: str, *, top: bool = False) -> tuple[Layout, li
     return layout, [extent for _, extents in read for extent in extents]
 
 
+def _bounds(given: Any) -> Any:
+    """Some spaces give their type's largest number, or one like it, for "no bound"."""
+    largest = 1e30 if given.dtype.kind == "f" else 2**31 - 1
+    numbers = given.ravel().tolist()
+    return np.array([each if abs(each) < largest else each * math.inf for each in numbers], object)
+
+
 def _array_extents(space: Any, name: str) -> list[Extent]:
     size = math.prod(space.shape)
     if size > MAX_FEATURES:
         raise _too_many(name, size)
     if isinstance(space, spaces.Box):
-        low, high = space.low, space.high
+        low, high = _bounds(space.low), _bounds(space.high)
     elif isinstance(space, spaces.MultiDiscrete):
         low, high = space.start, space.start + (space.nvec - 1)
     else:

@@ -55,6 +55,9 @@ class SpotCheck:
         for _ in range(_MOST_TRIES):
             self._reset()
         self._linger()
+        if reachable.sum() * _FEWEST_TRIES > _MOST_STEPS:
+            self._compare_frequencies()
+            return False
         with Progress("Checking P", _MOST_STEPS) as progress:
             for tries in _FEWEST_TRIES, wanted:
                 self._cover(reachable * tries, progress.advance)

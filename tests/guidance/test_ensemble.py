@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import gymnasium
 import numpy as np
 import pytest
@@ -8,7 +6,9 @@ from hypothesis import strategies as st
 from tables import problem_of, random_problem
 
 import headstart as hs
-from headstart.engine.batching import per_run_arrays, rows_of
+from headstart.arrays import Floats, Record
+from headstart.engine.batching import memo, per_run, per_run_arrays, rows_of
+from headstart.engine.roles import Agent
 from headstart.training.batch import Batch
 
 PAIR = [hs.QLearning(), hs.QLearning()]
@@ -159,12 +159,40 @@ def test_each_sub_agent_steps_its_own_copy_of_a_live_environment():
     assert all(q.any() for q in sub_agents_q(batch))
 
 
-def test_a_sub_agent_may_be_an_ensemble_itself_or_not_a_q_table_at_all():
-    problem = problem_of([(0, 0, 0, 1, 2, True), (0, 1, 0, 1, -1, True)])
-    learner = base([base(PAIR), base(PAIR), hs.CaseBased()])
-    run = hs.learn(problem, replace(learner, epsilon=0.5), steps=80_000)
-    assert run.q[0] == pytest.approx([2, -1])
-    assert potential(run.batch) == pytest.approx([2])
+class Diarist(Agent):
+    """Notes each reward in an array that has to grow, and values all actions by the number of notes."""
+
+    diary: Floats
+    now: Record
+
+    def act(self, state, luck):
+        return 0
+
+    def learn(self, step, luck):
+        self.diary[self.now.length] = step.reward
+        self.now.length += 1
+
+    def estimate(self, state, action):
+        return float(self.now.length)
+
+    def has_room(self):
+        return self.now.length < len(self.diary)
+
+    def grown(self):
+        return self._replace(diary=per_run(np.pad(rows_of(self.diary), ((0, 0), (0, 3)))))
+
+
+class Diary(hs.Learner):
+    def agent(self, setup):
+        return Diarist(per_run(np.zeros((setup.runs, 1))), memo(setup.runs, length=0))
+
+
+def test_a_users_own_sub_agents_may_grow_and_may_be_ensembles_themselves():
+    inner = base([Diary()] * 2)
+    batch = Batch(problem_of([(0, 0, 0, 1, 2, True)]), base([inner] * 3), (), [0, 1])
+    batch.train("episodes", 10)
+    (diaries,) = (rows for path, rows in per_run_arrays(batch.agents) if path.endswith(".diary"))
+    assert diaries.shape == (2, 3, 2, 10) and (diaries == 2).all()
 
 
 @pytest.mark.parametrize("learners", [[], 2, hs.QLearning(), ["sarsa"], [hs.QLearning], PAIR * 1000])

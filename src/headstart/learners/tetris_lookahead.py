@@ -16,7 +16,7 @@ from headstart.engine.roles import Agent, Step
 from headstart.errors import InputError
 from headstart.guidance.contracts import Learner, Setup
 from headstart.problems.tetris import TopTwoRows, WholeField, shape_of
-from headstart.problems.tetris_field import ACTIONS, KINDS, PIECES_IN_A_GAME, SHAPES, Field, empty_fields
+from headstart.problems.tetris_field import ACTIONS, KINDS, SHAPES, TALLEST, Field, empty_fields
 
 # Many actions of a piece give the same shape. For each action: the first that gives its shape.
 _FIRST_ALIKE = (SHAPES[:, :, None] == SHAPES[:, None, :]).argmax(axis=2)
@@ -37,7 +37,7 @@ class LookaheadAgent(Agent):
 
     def learn(self, step: Step, luck: Luck) -> None:
         self._move(self.field, shape_of(step.state, step.action))
-        if self.field.stack.height > 2 * PIECES_IN_A_GAME:  # steps fed by hand need not keep to the rules
+        if self.field.stack.height > TALLEST:  # steps fed by hand need not keep to the rules
             self.field.reset(self.field.window())
 
     def recommend(self, state: int, luck: Luck) -> int:

@@ -17,6 +17,8 @@ ACTIONS = TURNS * WIDTH  # numbered turns * WIDTH + column
 WINDOWS = 1 << 2 * WIDTH
 FULL_ROW = (1 << WIDTH) - 1
 PIECES_IN_A_GAME = 500
+FLOOR = 2  # rows
+TALLEST = FLOOR + 2 * PIECES_IN_A_GAME  # after a game that clears no line
 
 # Cells as (x, y), with y up.
 PIECES = {
@@ -45,21 +47,21 @@ SHAPES = np.array(
 
 
 class Field(Part):
-    """A stack of rows. Those from `stack.height` up are empty."""
+    """A stack of rows, on a floor of full ones. Those from `stack.height` up are empty."""
 
     rows: NDArray[np.uint8]
     stack: Record
 
     def window(self) -> int:
-        lower = index(max(self.stack.height - 2, 0))
+        lower = index(max(self.stack.height - 2, FLOOR))
         return index(self.rows[lower] | self.rows[index(lower + 1)] << WIDTH)
 
     def reset(self, window: int) -> None:
         """Hold these two rows and nothing else."""
-        for row in range(self.stack.height):
+        for row in range(FLOOR, self.stack.height):
             self.rows[row] = 0
-        self.rows[0], self.rows[1] = window & FULL_ROW, window >> WIDTH
-        self.stack.height = 2 if window > FULL_ROW else min(window, 1)
+        self.rows[FLOOR], self.rows[FLOOR + 1] = window & FULL_ROW, window >> WIDTH
+        self.stack.height = FLOOR + (window > 0) + (window > FULL_ROW)
 
     def copy(self, other: "Field") -> None:
         for row in range(max(self.stack.height, other.stack.height)):
@@ -88,21 +90,23 @@ class Field(Part):
 
     def _landing(self, shape: int) -> int:
         """The row where the shape's lower half comes to rest."""
-        row = index(self.stack.height)
-        for _ in range(2):  # few shapes fall further, and these two rows take no branch
-            row = index(row - self._falls(row, shape))
+        top = index(self.stack.height)
+        once = self._falls(top, shape)
+        twice = once & self._falls(index(top - 1), shape)
+        row = index(top - once - twice)  # few shapes fall further, and this far takes no branch
         while self._falls(row, shape):
             row = index(row - 1)
         return row
 
     def _falls(self, row: int, shape: int) -> bool:
-        under = self.rows[index(row - 1)] if row > 0 else FULL_ROW
-        return bool((under | self.rows[row] << WIDTH) & shape == 0)
+        return bool((self.rows[index(row - 1)] | self.rows[row] << WIDTH) & shape == 0)
 
     def _filled(self, row: int, shape: int) -> tuple[int, int]:
         return self.rows[row] | shape & FULL_ROW, self.rows[index(row + 1)] | shape >> WIDTH
 
 
 def empty_fields(runs: int) -> Field:
-    """A field for each run, tall enough for a game that clears no line, and for a look ahead."""
-    return Field(per_run(np.zeros((runs, 2 * PIECES_IN_A_GAME + 8), np.uint8)), memo(runs, height=0))
+    """A field for each run, with rows to spare for a look ahead."""
+    rows = np.zeros((runs, TALLEST + 8), np.uint8)
+    rows[:, :FLOOR] = FULL_ROW
+    return Field(per_run(rows), memo(runs, height=FLOOR))

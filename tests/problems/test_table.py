@@ -26,7 +26,7 @@ def sampler_of(rows):
 @kernel
 def count_draws(built, row, counts):
     for step in range(200_000):
-        counts[built.draw(row, fork(np.uint64(0), step)).next_state] += 1
+        counts[built.draw(row, fork(np.uint64(0), step))[0]] += 1
 
 
 @given(st.lists(st.lists(st.floats(1e-6, 1), min_size=2, max_size=9), min_size=1, max_size=4))

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast, dataclass_transform
 
 import numba
 import numpy as np
+from numba._dispatcher import compute_fingerprint
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import register_jitable, register_model
+from numba.extending import intrinsic, register_jitable, register_model
 
 from headstart.engine.cache import KernelCache
 
@@ -20,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+
+_SPECIALISED: dict[tuple[Any, bytes], Any] = {}
 
 # Casts a state or an action to an unsigned type, which spares each look-up a test for negative indices.
 index = cast("Callable[[Any], int]", np.uint32)
@@ -30,6 +33,15 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast("Function", dispatcher)
+
+
+def specialised(function: Function, *examples: Any) -> Function:
+    """A kernel for arguments of exactly these types, whose calls skip the 10 µs of working them out."""
+    dispatcher: Any = function
+    key = dispatcher, compute_fingerprint(examples)
+    if key not in _SPECIALISED:
+        _SPECIALISED[key] = dispatcher.compile(tuple(map(numba.typeof, examples)))
+    return cast("Function", _SPECIALISED[key])
 
 
 def inline(function: Function) -> Function:
@@ -100,3 +112,16 @@ class Part(metaclass=_PartType):
     if TYPE_CHECKING:
 
         def _replace(self, **changes: Any) -> Self: ...
+
+
+def _emit_either(_context: Any, _condition: Any, if_true: Any, _if_false: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_true(numba.types.boolean, if_true, if_true), emit
+
+
+# `a if condition else b` without a branch, for a condition that the processor could not predict.
+either = cast("Callable[[bool, int, int], int]", intrinsic(_emit_either))

@@ -1,13 +1,14 @@
 """The training loop. Every learner, sub-agent, rollout and sampled evaluation goes through `play`."""
 
 import time
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
 from headstart.arrays import Keys, Record, Records
 from headstart.engine.batching import one_run
-from headstart.engine.compiling import index, inline, kernel
+from headstart.engine.compiling import index, inline, kernel, specialised
 from headstart.engine.luck import fork, skip
 from headstart.engine.roles import Agent, Step, World
 from headstart.progress import Advance
@@ -94,10 +95,14 @@ def _play_chunk(
 
 
 class Pacer:
-    """Plays batches in chunks, which it sizes by the speed that it measures."""
+    """Plays one batch in chunks, which it sizes by the speed that it measures."""
 
     def __init__(self) -> None:
         self._allowance = 16
+        self._play_chunk: Callable[..., tuple[int, int, int, bool]] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Pacer, ()  # machine code cannot go to another process, and the pace changes no result
 
     def play(
         self,
@@ -114,9 +119,11 @@ class Pacer:
         Returns the agents, which are new objects if they had to grow.
         """
         run = 0
+        if self._play_chunk is None:
+            self._play_chunk = specialised(_play_chunk, worlds, agents, cursors, run, FOREVER, FOREVER, 1)
         while run < len(cursors):
             began = time.perf_counter()
-            run, taken, ended, full = _play_chunk(
+            run, taken, ended, full = self._play_chunk(
                 worlds, agents, cursors, run, steps, episodes, self._allowance
             )
             seconds = max(time.perf_counter() - began, 1e-7)

@@ -51,7 +51,8 @@ class QTable(Part):
         """Find a state's best action afresh."""
         best, runner_up, leader = -np.inf, -np.inf, 0
         for action in range(self.q.shape[1]):
-            value = self.q[state, action] if self.legal[state, action] else -np.inf
+            value = self.q[state, action]
+            value = value if self.legal[state, action] else -np.inf
             runner_up = max(runner_up, min(best, value))
             leader = action if value > best else leader
             best = max(best, value)

@@ -9,7 +9,6 @@ Reward: One for a move; in its place, one for a wall, a goal or a hazard. The la
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd

@@ -7,7 +7,7 @@ keeps with some chance, and another's. A table gets the simplest sampler that fi
 import numpy as np
 
 from headstart.arrays import Flags, Floats, Indices, Ints, Record, Records
-from headstart.engine.compiling import Part, index, inline, kernel
+from headstart.engine.compiling import Part, either, index, inline, kernel
 from headstart.engine.luck import Luck, below, upper_half
 from headstart.engine.roles import World
 
@@ -18,32 +18,35 @@ _ALWAYS = 2**32 - 2
 _SMALL_TABLE = 2**18  # slots; below this, padding costs nothing that matters
 
 
+Outcome = tuple[int, float, bool]  # the next state, the reward, and whether it is done
+
+
 class Sampler(Part):
     slots: Records
 
-    def draw(self, row: int, luck: Luck) -> Record:
+    def draw(self, row: int, luck: Luck) -> Outcome:
         raise NotImplementedError
 
 
 class CertainSampler(Sampler):
     """Rows that have one outcome each."""
 
-    def draw(self, row: int, luck: Luck) -> Record:
-        return self.slots[index(row)]
+    def draw(self, row: int, luck: Luck) -> Outcome:
+        return _read(self.slots[np.uint64(row)])
 
 
 class FairSampler(Sampler):
     """Rows of equally likely outcomes, stored by column: that can be drawn before the row is known."""
 
-    def draw(self, row: int, luck: Luck) -> Record:
-        return self.slots[below(luck, len(self.slots)), index(row)]
+    def draw(self, row: int, luck: Luck) -> Outcome:
+        return _read(self.slots[below(luck, len(self.slots)), np.uint64(row)])
 
 
 class PaddedSampler(Sampler):
     """Rows padded to one width, and stored by column."""
 
-    def draw(self, row: int, luck: Luck) -> Record:
-        return _side(self.slots[below(luck, len(self.slots)), index(row)], luck)
+    def draw(self, row: int, luck: Luck) -> Outcome:
+        return _side(self.slots[below(luck, len(self.slots)), np.uint64(row)], luck)
 
 
 class RaggedSampler(Sampler):
@@ -51,15 +54,22 @@ class RaggedSampler(Sampler):
 
     offsets: Ints
 
-    def draw(self, row: int, luck: Luck) -> Record:
+    def draw(self, row: int, luck: Luck) -> Outcome:
         first = self.offsets[row]
         return _side(self.slots[first + below(luck, self.offsets[row + 1] - first)], luck)
 
 
 @inline
-def _side(slot: Records, luck: Luck) -> Record:
-    # An index rather than a branch, which the processor could not predict.
-    return slot[index(upper_half(luck) > slot[0].keep)]
+def _read(outcome: Record) -> Outcome:
+    return outcome.next_state, outcome.reward, outcome.keep & 1 == 1
+
+
+@inline
+def _side(slot: Records, luck: Luck) -> Outcome:
+    gives_way = upper_half(luck) > slot[0].keep
+    _, reward, done = _read(slot[index(gives_way)])
+    # The next step waits for this state, so both are loaded before the choice is known.
+    return either(gives_way, slot[1].next_state, slot[0].next_state), reward, done
 
 
 class TableWorld(World):
@@ -68,11 +78,13 @@ class TableWorld(World):
     actions: int
 
     def reset(self, luck: Luck) -> int:
-        return index(self.starts.draw(0, luck).next_state)
+        if len(self.starts.slots) == 1:  # the episode then need not wait for a random number
+            return index(self.starts.slots[0, 0, 0].next_state)
+        return self.starts.draw(0, luck)[0]
 
     def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
-        outcome = self.moves.draw(state * self.actions + action, luck)
-        return outcome.next_state, outcome.reward, outcome.keep & 1 == 1, False
+        next_state, reward, done = self.moves.draw(state * self.actions + action, luck)
+        return next_state, reward, done, False
 
 
 def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Floats, done: Flags) -> Sampler:

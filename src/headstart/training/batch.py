@@ -11,7 +11,7 @@ from headstart.advice.advice import Advice
 from headstart.arrays import Flags, Floats, Keys, Records
 from headstart.checks import check_count
 from headstart.engine.batching import one_run
-from headstart.engine.compiling import index, kernel
+from headstart.engine.compiling import index, kernel, specialised
 from headstart.engine.loop import FOREVER, Pacer, new_cursors
 from headstart.engine.luck import fork, run_keys
 from headstart.engine.roles import Agent
@@ -72,12 +72,15 @@ class Batch:
         if 2 * math.prod(shape) > _MAX_HISTORY_BYTES:
             raise InputError(f"{marks:,} checkpoints of {states:,} states take over 8 GB; ask for fewer")
         kept = np.empty(shape, np.int16)
-        cursors = np.empty((marks, self.cursors.nbytes), np.uint8)  # bytes copy faster than records
+        as_bytes = self.cursors.view(np.uint8)  # bytes copy faster than records
+        cursors = np.empty((marks, len(as_bytes)), np.uint8)
+        if policies:
+            write = specialised(_write_policies, self.agents, self._tie_keys, self._has_action, kept[0])
         for place, checkpoint in enumerate(budget.checkpoints):
             self.train(budget.unit, checkpoint, advance)
             if policies:
-                _write_policies(self.agents, self._tie_keys, self._has_action, kept[place])
-            cursors[place] = self.cursors.view(np.uint8)
+                write(self.agents, self._tie_keys, self._has_action, kept[place])
+            cursors[place] = as_bytes
         counts = cursors.view(self.cursors.dtype).T
         steps = counts["steps"] * self.learner.step_cost
         return History(steps, counts["episodes"], counts["score"], kept.swapaxes(0, 1))

@@ -1,17 +1,15 @@
 """An agent for users who own the loop. It runs the same compiled learners as `learn`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 
 from headstart.advice.loading import sources_of
 from headstart.arrays import Flags, Floats, Ints, Records
 from headstart.engine import roles
 from headstart.engine.batching import one_run
-from headstart.engine.compiling import index, kernel
+from headstart.engine.compiling import index, kernel, specialised
 from headstart.engine.loop import DRAWS_PER_STEP, FOREVER, play
 from headstart.engine.luck import Luck, fork, skip
 from headstart.errors import InputError
@@ -59,8 +57,8 @@ class Agent:
         self._interpreter = Interpreter(encoder_for(self.problem.states), masks, legal)
         self._encode, self._decode = encoder_for(self.problem.actions), decoder_for(self.problem.actions)
         self._has_action: Any = legal.any(axis=1).tolist()
-        self._act = _without_dispatch(_act, batch.agents, batch.cursors, legal, 0, 0)
-        self._learn = _without_dispatch(_learn, batch.agents, batch.cursors, 0, 0, 0.0, 0)
+        self._act = specialised(_act, batch.agents, batch.cursors, legal, 0, 0)
+        self._learn = specialised(_learn, batch.agents, batch.cursors, 0, 0, 0.0, 0)
 
     def act(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
         """The action to take, exploration included. `info` may hold an action mask.
@@ -152,12 +150,6 @@ def load_agent(path: Path | str, problem: Any, *, advice: Any = None) -> Agent:
 
 def _as_problem(given: Any) -> Problem:
     return given if isinstance(given, Problem) else load_problem(given)
-
-
-def _without_dispatch(function: Any, *examples: Any) -> Callable[..., int]:
-    """The kernel for arguments like these. Working out their types takes far longer than a step."""
-    compiled: Callable[..., int] = function.compile(tuple(map(numba.typeof, examples)))
-    return compiled
 
 
 @kernel

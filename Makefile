@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
+
+# These run with Numba's bounds checks on. The rest run the code as users get it.
+KERNEL_TESTS := $(addprefix tests/,advice engine exact guidance learners problems training)
 
 .PHONY: demo test lint
 
@@ -7,7 +11,8 @@ demo: .venv/installed
 	$(BIN)/headstart compare Taxi-v4 --advice examples/taxi_advice.csv
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(KERNEL_TESTS)
+	$(PYTEST) $(addprefix --ignore=,$(KERNEL_TESTS))
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

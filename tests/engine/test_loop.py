@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -44,3 +45,11 @@ def test_the_loop_counts_no_references():
     (code,) = fresh.inspect_llvm().values()
     assert "_play_chunk" in code
     assert "NRT_incref" not in code
+
+
+@pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="only with NUMBA_BOUNDSCHECK=1")
+def test_bounds_checks_reach_the_parts_inside_the_loop():
+    batch = Batch(random_problem(0), hs.QLearning(), (), [0])
+    batch.cursors["state"], batch.cursors["episode_end"] = 6, 10
+    with pytest.raises(IndexError):
+        batch.train("steps", 1)

@@ -58,7 +58,7 @@ class Evaluation:
         low, high = self.interval
         how = "exact" if self.exact else f"95% interval {low:.6g} to {high:.6g}, {self.episodes:,} episodes"
         endless = 1 - self.ending_chance
-        fate = "never end" if self.exact else "were cut short"
+        fate = "never end" if self.exact else "did not end"
         return f"{self.value:.6g} ({how}" + (
             f"; {endless:.1%} of episodes {fate})" if endless > 1e-9 else ")"
         )

@@ -97,7 +97,7 @@ class Walk(hs.Simulator):
 
     def step(self, state, action, random):
         next_state = min(max(state + 2 * action - 1, 0), 99)
-        return next_state, float(next_state == 99), next_state == 99
+        return next_state, 1.0 * (next_state == 99), next_state == 99
 
 
 case("problem: compiled simulator", 500_000, "steps")(learning(Walk(), hs.QLearning()))

@@ -1,11 +1,12 @@
 """A table of action values that knows each state's best action without searching for it."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headstart.arrays import Flags, Floats, Indices, Records
 from headstart.engine.batching import one_run, per_run
 from headstart.engine.compiling import Part, index, kernel
-from headstart.engine.luck import Luck, below, fork
+from headstart.engine.luck import Luck, below
 from headstart.engine.roles import NO_LEADER
 
 # For each state: the best value, and an upper bound on the second best.
@@ -16,6 +17,7 @@ class QTable(Part):
     q: Floats
     leads: Records
     leader: Indices  # each state's best action, or NO_LEADER
+    tied: NDArray[np.uint16]  # where there is no leader: how many actions share the lead, then which
     legal: Flags
 
     def best_value(self, state: int) -> float:
@@ -25,12 +27,7 @@ class QTable(Part):
         """A legal action of the highest value, with ties broken at random."""
         if self.leader[state] != NO_LEADER:
             return index(self.leader[state])
-        while True:
-            action = below(luck, self.q.shape[1])
-            # "Not less" lets NaN through too, so that values that diverge cannot hang the loop.
-            if self.legal[state, action] and not self.q[state, action] < self.best_value(state):
-                return action
-            luck = fork(luck, 1)
+        return index(self.tied[state, 1 + below(luck, self.tied[state, 0])])
 
     def add(self, state: int, action: int, change: float) -> None:
         """Change one value. Most changes leave the best action as it was, and then cost no search."""
@@ -58,12 +55,20 @@ class QTable(Part):
             best = max(best, value)
         self.leads[state].value, self.leads[state].runner_up = best, runner_up
         self.leader[state] = leader if best > runner_up else NO_LEADER
+        if not best > runner_up:
+            count = 0
+            for action in range(self.q.shape[1]):
+                self.tied[state, 1 + count] = action
+                # "Not less" lets NaN in too, so that even values that diverge leave a legal action.
+                count += self.legal[state, action] & (not self.q[state, action] < best)
+            self.tied[state, 0] = count
 
 
 def q_table(initial: Floats, legal: Flags) -> QTable:
     """A table for each run, from runs x states x actions of initial values."""
     leads, leader = np.zeros(initial.shape[:2], _LEAD), np.zeros(initial.shape[:2], np.uint32)
-    table = QTable(per_run(initial.copy()), per_run(leads), per_run(leader), legal)
+    tied = np.zeros((*initial.shape[:2], 1 + initial.shape[2]), np.uint16)
+    table = QTable(per_run(initial.copy()), per_run(leads), per_run(leader), per_run(tied), legal)
     _rank_all(table, len(initial))
     return table
 

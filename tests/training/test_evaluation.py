@@ -86,3 +86,13 @@ def test_a_sampled_curve_follows_the_exact_one():
     exact = hs.evaluate(hs.load_problem("FrozenLake-v1", discount=0.9), run.policy).value
     assert run.curve["value"].iloc[-1] == pytest.approx(exact, abs=0.015)
     assert exact > 0.03
+
+
+def test_a_policy_can_be_given_in_labels():
+    problem = hs.load_problem("FrozenLake-v1")
+    best = hs.solve(problem)
+    by_state = dict(enumerate(best.policy.tolist()))
+    for policy in (best, best.to_frame(), by_state, by_state.get):
+        assert hs.evaluate(problem, policy).value == pytest.approx(best.value)
+    with pytest.raises(hs.InputError, match="no actions"):
+        hs.evaluate(problem, hs.Advice(potential=best.values))

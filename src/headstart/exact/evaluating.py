@@ -11,37 +11,41 @@ from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
 from headstart.exact.chains import Moves
 from headstart.exact.evaluator import Batch, Evaluator
+from headstart.exact.iterating import Aim
 from headstart.problems.table import Table
+
+_CURVE_ACCURACY = 1e-8
 
 
 def policy_values(table: Table, policy: Ints | Floats, discount: float, horizon: int | None = None) -> Floats:
     """The value of each state."""
     moves, policies = _as_actions(table, policy)
-    values: Floats = _values(table, moves, policies, np.arange(table.n_states), discount, horizon)[0]
+    values: Floats = _values(table, moves, policies, np.arange(table.n_states), discount, horizon, Aim())[0]
     return values
 
 
 def start_values(table: Table, policies: Ints, discount: float, horizon: int | None = None) -> Floats:
-    """The value from the start of each row of `policies`. Only the states that it reaches cost time."""
-    return _start_values(table, Moves.of(table), policies, discount, horizon)
+    """The value from the start of each row of `policies`, to the eight digits that a curve can use.
+
+    Only the states that a policy reaches cost time.
+    """
+    starts = np.flatnonzero(table.start > 0)
+    values = _values(table, Moves.of(table), policies, starts, discount, horizon, Aim(_CURVE_ACCURACY))
+    return _mean(values, table.start[starts])
 
 
 def ending_chance(table: Table, policy: Ints | Floats) -> float:
     """The probability that an episode ever ends."""
     moves, policies = _as_actions(table, policy)
     paid_to_end = moves._replace(reward=moves.done.astype(np.float64))
-    return min(float(_start_values(table, paid_to_end, policies, 1.0, None)[0]), 1.0)
+    chances = _values(table, paid_to_end, policies, np.arange(table.n_states), 1.0, None, Aim())
+    return min(from_start(table, chances[0]), 1.0)
 
 
 def from_start(table: Table, values: Floats) -> float:
     """The mean of `values` over the start."""
     starts = np.flatnonzero(table.start)
     return float(_mean(values[starts], table.start[starts]))
-
-
-def _start_values(table: Table, moves: Moves, policies: Ints, discount: float, horizon: int | None) -> Floats:
-    starts = np.flatnonzero(table.start > 0)
-    return _mean(_values(table, moves, policies, starts, discount, horizon), table.start[starts])
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:
@@ -52,7 +56,7 @@ def _mean(values: Floats, weights: Floats) -> Floats:
 
 
 def _values(
-    table: Table, moves: Moves, policies: Ints, roots: Ints, discount: float, horizon: int | None
+    table: Table, moves: Moves, policies: Ints, roots: Ints, discount: float, horizon: int | None, aim: Aim
 ) -> Floats:
     """Policies x roots."""
     if policies.shape[1:] != (table.n_states,):
@@ -60,7 +64,7 @@ def _values(
     values = np.zeros((len(policies), len(roots)))
     batch = Batch(np.require(policies, np.int64, ["C", "W"]), roots.astype(np.uint32), values)
     if horizon is None:
-        Evaluator(moves, discount).settle(batch)
+        Evaluator(moves, discount).settle(batch, aim)
     else:
         Evaluator(moves, discount).step(batch, max(horizon, 0))
     return values

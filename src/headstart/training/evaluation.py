@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from headstart.advice.advice import Advice, normalised
+from headstart.advice.advice import normalised
+from headstart.advice.loading import load_advice
 from headstart.arrays import Floats, Ints
 from headstart.checks import check_count
 from headstart.errors import InputError
@@ -70,8 +71,9 @@ def evaluate(
     """The value of a policy: exact if the problem has a table, and otherwise sampled.
 
     Args:
-        policy: An action index for each state, states x actions of probabilities, an `Advice`, or
-            a result that has a `.policy`. Where it is silent, every legal action is equally likely.
+        policy: An action index for each state, states x actions of probabilities, a result such as
+            a run's, or anything that `load_advice` takes. Where it is silent, every legal action is
+            equally likely.
         horizon: Count only this many steps.
         episodes: How many to sample; by default, about a second's worth. A table needs none.
     """
@@ -85,15 +87,16 @@ def evaluate(
 
 def checked_policy(problem: Problem, policy: Any) -> Ints | Floats:
     """The policy as compiled code may read it: of the right shape, legal, and nowhere silent."""
-    if isinstance(policy, Advice):
-        policy.check_fits(problem)
-        policy = policy.action_weights(problem.legal)
+    policy = getattr(policy, "policy", policy)
+    if not isinstance(policy, np.ndarray | list | tuple):
+        advice = load_advice(policy, problem)
+        policy = advice.action_weights(problem.legal)
+        if advice.potential is not None and not policy.any():
+            raise InputError(f"{advice.name} gives values of states but no actions, so it is not a policy")
     try:
-        array = np.array(getattr(policy, "policy", policy), np.float64)
+        array = np.array(policy, np.float64)
     except (TypeError, ValueError):
-        raise InputError(
-            "a policy must be an array of numbers; load_advice reads one given in labels"
-        ) from None
+        raise InputError("a policy must be an array of numbers; give labels as a dict from states") from None
     if array.shape == problem.shape[:1]:
         return _checked_actions(problem, array)
     if array.shape == problem.shape:

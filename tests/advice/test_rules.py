@@ -38,6 +38,10 @@ def at(table, *state):
     [
         ("*", range(-2, 6)),
         ("3", [3]),
+        ("else", range(-2, 6)),
+        ("=>4", [4, 5]),
+        (">0 and <=2", [1, 2]),
+        (">0&<2|5", [1, 5]),
         ("=3.0", [3]),
         (">=4", [4, 5]),
         ("≥ 4", [4, 5]),
@@ -185,3 +189,22 @@ def test_an_exported_policy_loads_back(tmp_path, source):
     advice = hs.load_advice(tmp_path / "policy.csv", problem)
     assert (advice.preference == np.eye(problem.n_actions)[solution.policy]).all()
     assert (advice.coverage()["states"] == 1).all()
+
+
+@pytest.mark.parametrize("heading", ["type", "mode", "advice"])
+def test_avoid_counts_under_any_heading(load, heading):
+    advice = load(f"size,weather,fenced,action,{heading}", "1,sun,0,cut,Avoid", "2,sun,0,cut,prefer")
+    assert [at(advice.preference, size, "sun", 0) for size in (1, 2)] == [[0, -1, 0], [0, 1, 0]]
+
+
+def test_a_strange_column_that_may_tell_rows_apart_is_refused(load):
+    with pytest.raises(hs.InputError, match="unknown column 'weight'"):
+        load("size,weather,fenced,action,weight", "1,sun,0,cut,0.1", "1,sun,0,sell,0.9")
+
+
+def test_longer_headings_serve_only_if_every_feature_has_one(load):
+    advice = load("Tree size,weather,is_fenced,action", "1,*,yes,don't cut", "2,*,*,-1")
+    assert at(advice.preference, 1, "rain", 1) == [0, -1, 0]
+    assert np.count_nonzero(advice.preference) == 2
+    with pytest.raises(hs.InputError, match="unknown column 'max size'"):
+        load("max size,weather,action", "1,*,cut")

@@ -176,3 +176,13 @@ def test_ctrl_c_stops_endless_work(run, command):
             assert "Traceback" not in process.stderr.read()
         finally:
             process.kill()
+
+
+def test_counts_columns_and_cells_as_people_type_them(run, tmp_path):
+    (tmp_path / "log.csv").write_text("wear,job\n새것,=run\n", encoding="utf-8")
+    learn = "learn machine.csv --learner q-learning --json --steps"
+    status, out, _ = run(f"{learn} 1e3 --advice log.csv --column state=wear --column action=job")
+    assert (status, json.loads(out)["steps"]) == (0, 1000)
+    assert run(f"{learn} many")[::2] == (2, "error: steps must be a whole number, not 'many'\n")
+    (tmp_path / "map.txt").write_text("S..G")
+    assert json.loads(run("solve map.txt --start 0,2 --json")[1])["value"] == pytest.approx(30)

@@ -104,3 +104,27 @@ def test_a_long_chain_stays_sparse():
     state = np.arange(100_000)
     frame = pd.DataFrame({"state": state, "action": "go", "next_state": state + 1, "reward": 1})
     assert len(problem_from_sheet(frame).table.probability) == 100_000
+
+
+def test_endings_are_never_dropped_for_their_heading(load):
+    rows = "a,go,b,1,1,no", "b,go,a,1,1,yes"
+    assert load(*rows, header=f"{HEADER},Done?").table.done.tolist() == [False, True]
+    with pytest.raises(hs.InputError, match="column 'dnoe' holds yes or no"):
+        load(*rows, header=f"{HEADER},dnoe")
+
+
+def test_unused_columns_and_unmarked_endings_are_named(load, caplog):
+    load("low,go,high,1,5,2", "high,go,lwo,1,5,2", header=f"{HEADER},cost")
+    assert "no use is made of cost" in caplog.text
+    assert "have no rows, such as 'lwo'" in caplog.text
+
+
+def test_an_amount_may_have_a_unit(load):
+    problem = load("a,go,a,1,5", header="State,Action,Next State,Probability [0-1],Reward ($)")
+    assert problem.table.reward.tolist() == [5]
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_rewards_may_be_a_numpy_matrix():
+    problem = hs.Problem.from_arrays([np.eye(2)], np.matrix([[1], [2]]), 0.5)
+    assert (problem.table.reward.tolist(), problem.discount) == ([1, 2], 0.5)

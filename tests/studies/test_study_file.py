@@ -168,3 +168,8 @@ def test_any_file_is_read_or_refused(write, text):
         learners = [each for name, table in file.learners.items() for _, each in table.settings(name)]
         assert all(isinstance(each, hs.Learner) for each in learners)
         assert file.count_cells() >= len(learners) > 0
+
+
+def test_advice_may_be_a_list_of_files(write):
+    results = run_study_file(write(START + 'learners = "q-learning"\nadvice = ["down.csv"]'))
+    assert list(results.arms) == ["q-learning", "q-learning + down.csv"]

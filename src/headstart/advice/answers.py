@@ -55,7 +55,8 @@ def _from_answers(answers: dict[int, Any], problem: Problem, kind: str | None) -
             else:
                 table[state, _actions(answer, problem.actions)] = 1
         except InputError as error:
-            raise InputError(f"the advice for state {problem.states[state]!r}: {error}") from None
+            hint = " (for potentials, use kind 'potential')" * (kind is None and isinstance(answer, Real))
+            raise InputError(f"the advice for state {problem.states[state]!r}: {error}{hint}") from None
     if kind == "potential":
         return Advice(potential=potential)
     return (

@@ -12,17 +12,20 @@ from headstart.arrays import Flags, Floats
 from headstart.files.numbers import read_flag, read_number
 from headstart.problems.labels import UNKNOWN, Labels
 
-WILDCARDS = ("", "*", "any")
+WILDCARDS = ("", "*", "any", "else", "otherwise")
 ALTERNATIVES = re.compile(r"\||\s+or\s+", re.IGNORECASE)
 
 _COMPARISONS = {
     ">=": operator.ge,
     "≥": operator.ge,
+    "=>": operator.ge,
     "<=": operator.le,
     "≤": operator.le,
+    "=<": operator.le,
     ">": operator.gt,
     "<": operator.lt,
 }
+_BOTH = re.compile(r"\s+and\s+(?=[<>≤≥])|\s*&\s*(?=[<>≤≥])", re.IGNORECASE)
 _NEGATION = re.compile(r"!=|<>|≠|not\s", re.IGNORECASE)
 _RANGE = re.compile(r"(.*?)\s*(?:\.\.+|…|\sto\s|(?<=\d)\s*[-–])\s*(.*)")
 
@@ -57,6 +60,8 @@ class Feature:
                 return np.asarray(np.arange(len(self.values)) == position)
         if text.casefold() in WILDCARDS:
             return np.ones(len(self.values), np.bool_)
+        if len(parts := _BOTH.split(text)) > 1:
+            return np.asarray(np.all([self._one(part) for part in parts], axis=0))
         for sign, compare in _COMPARISONS.items():
             if text.startswith(sign):
                 return np.asarray(compare(self._numbers(text), self._bound(text[len(sign) :])))

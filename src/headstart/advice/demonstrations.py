@@ -1,5 +1,8 @@
 """Advice from a log: what was done becomes a preference, and what came of it experience."""
 
+import re
+from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +14,7 @@ from headstart.advice.matching import feature_columns
 from headstart.advice.rules import action_columns
 from headstart.arrays import Ints
 from headstart.errors import InputError
+from headstart.files.closing import without_closing_rows
 from headstart.files.headings import next_spellings
 from headstart.files.labelling import BLANK
 from headstart.files.logs import Log, read_log
@@ -49,7 +53,8 @@ def logged_choices(sheet: Sheet, problem: Problem) -> tuple[Log, Ints, Ints, Int
     for role, headings in chosen.items():
         if not headings:
             raise sheet.lacks(role)
-    log = read_log(replace(sheet, chosen=sheet.chosen | chosen))
+    sheet = without_closing_rows(replace(sheet, chosen=sheet.chosen | chosen))
+    log = read_log(sheet)
 
     state_of = _indices(sheet, log.states, problem.states, list(features.values()))
     action_of = problem.actions.find(log.actions)
@@ -79,7 +84,9 @@ def advice_from_log(sheet: Sheet, problem: Problem) -> Advice:
 def _indices(sheet: Sheet, logged: pd.Index, states: Labels, features: list[str | None]) -> Ints:
     """The problem's index for each of the log's states, or `UNKNOWN`."""
     if features == [None]:
-        return states.find(logged)
+        found = states.find(logged)
+        found[found == UNKNOWN] = states.find(map(_unpacked, logged[found == UNKNOWN]))
+        return found
     described = logged.to_frame(index=False).set_axis(features, axis="columns")
     if sheet.mark == ",":
         numeric = [feature for feature in features if states.features[feature].dtype.kind == "f"]
@@ -88,3 +95,11 @@ def _indices(sheet: Sheet, logged: pd.Index, states: Labels, features: list[str 
         return states.locate(described)
     except InputError as error:
         raise InputError(f"{sheet.name}: {error}") from None
+
+
+def _unpacked(label: Hashable) -> Hashable:
+    """The numbers of an observation that was saved as text, such as "[0.1 -2.5]"."""
+    if isinstance(label, str) and (inside := re.fullmatch(r"[(\[](.+)[)\]]", label, re.DOTALL)):
+        with suppress(ValueError):
+            return tuple(map(float, inside[1].replace(",", " ").split()))
+    return label

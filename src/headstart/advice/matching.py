@@ -9,7 +9,7 @@ import pandas as pd
 from headstart.advice.conditions import WILDCARDS, Feature
 from headstart.arrays import Flags, Ints
 from headstart.errors import InputError
-from headstart.files.headings import spelling
+from headstart.files.headings import next_spellings, spelling
 from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
 
@@ -32,7 +32,26 @@ def feature_columns(sheet: Sheet, states: Labels) -> dict[str, str | None]:
         if heading := feature if feature in sheet.headings else sheet.named(spelling(feature)):
             found[heading] = None if states.keys.names == [feature] else feature
     whole = sheet.column("state")
+    if whole is None and len(found) < states.keys.nlevels > 1:
+        return _by_longer_names(sheet, states) | found
     return found if whole is None or whole in found or None in found.values() else found | {whole: None}
+
+
+def _by_longer_names(sheet: Sheet, states: Labels) -> dict[str, str | None]:
+    """Headings such as `player_sum` for `player`, if every part of the state has just one."""
+    following = {each for heading in sheet.headings for each in next_spellings(heading)}
+    free = [heading for heading in sheet.headings if spelling(heading) not in following]
+    found: dict[str, str | None] = {}
+    for name in sorted(map(str, states.keys.names), key=len, reverse=True):
+        holders = [heading for heading in free if heading not in found and _words(name) <= _words(heading)]
+        if len(holders) != 1:
+            return {}
+        found[holders[0]] = name
+    return found
+
+
+def _words(heading: str) -> set[str]:
+    return set(re.split(r"[\W_]+", heading.casefold()))
 
 
 class _Column:

@@ -17,10 +17,10 @@ from headstart.errors import InputError, unknown
 from headstart.files.headings import USUAL_HEADINGS, spelling
 from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
-from headstart.problems.problem import Problem
+from headstart.problems.problem import NO_ACTION, Problem
 from headstart.problems.table import SUM_TOLERANCE
 
-_AVOID = re.compile(r"(?:avoid|not|never)[\s:]+|!", re.IGNORECASE)
+_AVOID = re.compile(r"(?:avoid|not|never|do not|don['’]t)[\s:]+|!", re.IGNORECASE)
 _NEVER = np.iinfo(np.int64).max  # the row of a rule that does not exist: every real rule comes first
 
 
@@ -43,10 +43,9 @@ class RuleSheet:
             return self._without_action_column(kind)
         self._refuse_strange_columns()
         probability, q, value = (self._column(role) for role in ("probability", "q", "value"))
-        several_a_state = len(np.unique(self.conditions.leader)) < len(self.sheet)
         if kind == "probabilities" or (kind is None and probability):
             return self._probabilities(probability or value or self.sheet.required("probability"))
-        if kind == "q" or (kind is None and (q or value) and several_a_state):
+        if kind == "q" or (kind is None and (q or value) and self._has_several_a_state()):
             values = self.sheet.numbers(q or value or self.sheet.required("q"), blank=np.nan)
             first = self._first_rows(self._verdicts(avoid_all=False))
             return Advice(q=_looked_up(values, first))
@@ -59,20 +58,34 @@ class RuleSheet:
         heading = self.sheet.column(role)
         return None if heading in self.features or heading in self.action_headings else heading
 
-    def _refuse_strange_columns(self, *used: str) -> None:
+    def _has_several_a_state(self) -> bool:
+        return len(np.unique(self.conditions.leader)) < len(self.sheet)
+
+    def _advice_column(self) -> str | None:
+        """The column that says `prefer` or `avoid`, under any heading: to miss it would reverse a rule."""
+        taken = {*self.features, *self.action_headings, self._column("avoid")}
+        for heading in self.sheet.headings:
+            if heading not in taken and "avoid" in map(spelling, self.sheet.distinct(heading)[1]):
+                return heading
+        return self._column("advice")
+
+    def _refuse_strange_columns(self) -> None:
         """A misspelt feature must not be dropped, as that would widen every rule."""
         roles = ("probability", "q", "value", "potential", "avoid", "advice", "note")
-        known = {*self.features, *self.action_headings, *used, *map(self._column, roles)}
+        known = {*self.features, *self.action_headings, self._advice_column(), *map(self._column, roles)}
         valid = [*map(str, self.problem.states.features.columns), "action", *roles]
         parts = set(self.features.values())
         names_states = self.conditions.are_labels and (
             None in parts or parts >= {*self.problem.states.keys.names}
         )
+        # Where a state has several rows, a strange column may be what tells them apart, as a weight does.
+        is_settled = not self._has_several_a_state() or any(map(self._column, ("probability", "q", "value")))
         for heading in self.sheet.headings:
             is_note = spelling(heading) in USUAL_HEADINGS["note"].split()
-            is_extra = names_states and not difflib.get_close_matches(spelling(heading), valid, cutoff=0.75)
+            is_near = difflib.get_close_matches(spelling(heading), valid, cutoff=0.75)
+            is_extra = names_states and is_settled and not is_near
             if not (heading in known or is_note or is_extra):
-                hint = "a column of remarks can be called 'note'"
+                hint = "a column of remarks can be called 'note'; a log needs an episode or reward column"
                 raise InputError(f"{self.sheet.name}: {unknown('column', heading, valid)} ({hint})")
 
     def _verdicts(self, *, avoid_all: bool) -> pd.DataFrame:
@@ -94,7 +107,7 @@ class RuleSheet:
 
     def _avoiding_rows(self) -> Flags:
         avoid = self.sheet.flags(self._column("avoid")) | (self.sheet.column("avoid") in self.action_headings)
-        if heading := self._column("advice"):
+        if heading := self._advice_column():
             codes, words = self.sheet.each(heading, _read_avoid)
             avoid = avoid | np.array(words)[codes]
         return avoid
@@ -218,7 +231,7 @@ def joined_cells(sheet: Sheet, headings: list[str]) -> tuple[Ints, list[Any]]:
 
 def _read_actions(cell: Any, actions: Labels) -> list[tuple[int, bool]]:
     """The actions in a cell such as `left`, `left|right` or `avoid up`, each with whether to avoid it."""
-    if cell == "":
+    if cell == "" or (str(cell) == str(NO_ACTION) and actions.find([cell])[0] == UNKNOWN):
         return []
     if not isinstance(cell, str) or actions.find([cell])[0] != UNKNOWN:
         return [(actions.index(cell), False)]

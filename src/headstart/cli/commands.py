@@ -46,6 +46,7 @@ def headstart(
 def compare(
     source: opt.ProblemSource,
     advice: opt.AdviceSources = None,
+    columns: opt.Columns = None,
     learner: opt.LearnerName = "default",
     settings: opt.LearnerSettings = None,
     steps: opt.Steps = None,
@@ -68,7 +69,7 @@ def compare(
     with working(out, problem.name) as folder:
         result = hs.compare(
             problem,
-            opt.advice_from(advice),
+            opt.advice_from(advice, problem, columns),
             learner=opt.learner_from(learner, settings),
             steps=steps,
             episodes=episodes,
@@ -85,6 +86,7 @@ def compare(
 def learn(
     source: opt.ProblemSource,
     advice: opt.AdviceSources = None,
+    columns: opt.Columns = None,
     learner: opt.LearnerName = "default",
     settings: opt.LearnerSettings = None,
     steps: opt.Steps = None,
@@ -102,7 +104,12 @@ def learn(
     with working(out, problem.name) as folder:
         chosen = opt.learner_from(learner, settings)
         run = hs.learn(
-            problem, chosen, advice=opt.advice_from(advice), steps=steps, episodes=episodes, seed=seed
+            problem,
+            chosen,
+            advice=opt.advice_from(advice, problem, columns),
+            steps=steps,
+            episodes=episodes,
+            seed=seed,
         )
         policy = run.to_policy()
         policy.to_csv(folder / "policy.csv")

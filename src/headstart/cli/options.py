@@ -11,6 +11,7 @@ import headstart as hs
 from headstart.errors import InputError
 
 if TYPE_CHECKING:
+    from headstart.advice.advice import Advice
     from headstart.guidance.contracts import Learner
     from headstart.problems.problem import Problem
 
@@ -20,6 +21,20 @@ _PYTHON_NAME = re.compile(r"(.+\.py|[\w.]+):[^\W\d]\w*")
 
 def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
     return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+def _value(text: str) -> Any:
+    if text.lower() in (constants := {"true": True, "false": False, "none": None}):
+        return constants[text.lower()]
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _length(text: str) -> Any:
+    """An option for a count that may be written as 1e6. The library refuses one that is not whole."""
+    return Option(help=text, parser=_value, metavar="N", rich_help_panel=_LEARNING, show_default=False)
 
 
 ProblemSource = Annotated[
@@ -32,7 +47,9 @@ ProblemSource = Annotated[
 ]
 Discount = Annotated[float | None, _option(_PROBLEM, "From 0 to 1. Default: 0.99, or a built-in's own.")]
 TimeLimit = Annotated[int | None, _option(_PROBLEM, "Cut episodes after this many steps.")]
-Start = Annotated[str | None, _option(_PROBLEM, "The state in which a table's episodes start.")]
+Start = Annotated[
+    str | None, _option(_PROBLEM, "The state in which a table's episodes start, or a map's ROW,COLUMN.")
+]
 ProblemOptions = Annotated[
     list[str] | None,
     _option(_PROBLEM, "For the problem, such as is_rainy=true or bins=6.", "--option", metavar="KEY=VALUE"),
@@ -40,7 +57,10 @@ ProblemOptions = Annotated[
 Columns = Annotated[
     list[str] | None,
     _option(
-        _PROBLEM, "The headings for a role, such as state=size,weather.", "--column", metavar="ROLE=NAMES"
+        _LEARNING,
+        "A log's headings for a role, such as state=size,weather.",
+        "--column",
+        metavar="ROLE=NAMES",
     ),
 ]
 AdviceSources = Annotated[
@@ -63,8 +83,8 @@ LearnerSettings = Annotated[
         _LEARNING, "For the learner, such as epsilon=0.2 or guidance=shaping.", "--set", metavar="KEY=VALUE"
     ),
 ]
-Steps = Annotated[int | None, _option(_LEARNING, "For each run. The default grows with the problem.")]
-Episodes = Annotated[int | None, _option(_LEARNING, "For each run, in place of --steps.")]
+Steps = Annotated[int | None, _length("For each run. The default grows with the problem.")]
+Episodes = Annotated[int | None, _length("For each run, in place of --steps.")]
 Seed = Annotated[int, _option(_LEARNING, "The seed of the first run. Default: 0.")]
 Seeds = Annotated[int | None, _option(_LEARNING, "How many runs each arm gets.")]
 Workers = Annotated[int | None, _option(_LEARNING, "How many cores to use. Default: all.")]
@@ -80,9 +100,14 @@ def problem_from(
     return hs.load_problem(source, **{**key_values("--option", options), **stated})
 
 
-def advice_from(sources: list[str] | None) -> list[Any]:
-    """Each source as it stands, or the Python object that `module:name` or `file.py:name` names."""
-    return [_python_object(source) if _PYTHON_NAME.fullmatch(source) else source for source in sources or []]
+def advice_from(sources: list[str] | None, problem: "Problem", columns: list[str] | None) -> list["Advice"]:
+    """The advice in each file, or in the Python object that `module:name` or `file.py:name` names."""
+    return [
+        hs.load_advice(_python_object(source), problem)
+        if _PYTHON_NAME.fullmatch(source)
+        else hs.load_advice(source, problem, columns=column_roles(columns))
+        for source in sources or []
+    ]
 
 
 def _python_object(name: str) -> Any:
@@ -113,12 +138,3 @@ def _split(option: str, pairs: list[str] | None) -> list[tuple[str, str]]:
         if not (key and equals):
             raise InputError(f"{option} takes KEY=VALUE, not {key!r}")
     return [(key.strip(), text.strip()) for key, _, text in parts]
-
-
-def _value(text: str) -> Any:
-    if text.lower() in (constants := {"true": True, "false": False, "none": None}):
-        return constants[text.lower()]
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text

@@ -1,5 +1,6 @@
 """Finds the columns that hold states and actions, and numbers their labels."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
 from headstart.files.headings import next_spellings, spelling
 from headstart.files.sheet import Sheet
+from headstart.files.writing import printable
 
 BLANK = -1
 _OTHER_ROLES = ("next_state", "probability", "cost", "done", "truncated", "episode", "step", "time", "note")
@@ -29,6 +31,26 @@ def state_columns(sheet: Sheet) -> tuple[list[str], list[str]]:
 
 def action_columns(sheet: Sheet) -> list[str]:
     return sheet.chosen.get("action") or [sheet.required("action")]
+
+
+def unused_columns(sheet: Sheet, *more_roles: str) -> list[str]:
+    """Those that hold no part of a step, and play none of these roles."""
+    state, following = state_columns(sheet)
+    used = {*state, *following, *action_columns(sheet), sheet.column("reward") or sheet.column("cost")}
+    used |= {sheet.column(role) for role in ("done", "note", *more_roles)}
+    return [heading for heading in sheet.headings if heading not in used]
+
+
+def tell_state_columns(sheet: Sheet, unused: list[str]) -> None:
+    """Only the user knows if a column belongs to the state, so say which do wherever that was a guess."""
+    state, following = state_columns(sheet)
+    if "state" not in sheet.chosen and (unused or not (following or sheet.column("state"))):
+        left = f", and no use is made of {', '.join(unused[:30])}" if unused else ""
+        tell(sheet, f"the state is read from {', '.join(state[:30])}{left}; the columns option changes that")
+
+
+def tell(sheet: Sheet, news: str) -> None:
+    logging.getLogger("headstart").warning("%s.", printable(f"{sheet.name}: {news}"))
 
 
 def _usual_state_columns(sheet: Sheet) -> list[str]:

@@ -17,7 +17,7 @@ from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import MAX_REWARD
 from headstart.errors import InputError, unknown
 from headstart.files.delimited import Delimited
-from headstart.files.headings import USUAL_HEADINGS, spelling, spellings_of
+from headstart.files.headings import AMOUNTS, USUAL_HEADINGS, bare, spelling, spellings_of
 from headstart.files.numbers import decimal_mark, read_flag, read_number
 from headstart.files.writing import FORMULA, printable
 
@@ -81,7 +81,9 @@ class Sheet:
                 raise InputError(f"{self.name}: the {role} must be one column, not {self.chosen[role]}")
             return self.chosen[role][0]
         taken = {spelling(heading) for headings in self.chosen.values() for heading in headings}
-        return self.named(*(each for each in spellings_of(role) if each not in taken))
+        usual = [each for each in spellings_of(role) if each not in taken]
+        with_unit = [spelling(each) for each in self.headings if role in AMOUNTS and bare(each) in usual]
+        return self.named(*usual, *(each for each in with_unit if each not in taken))
 
     def required(self, role: str) -> str:
         heading = self.column(role)
@@ -189,7 +191,8 @@ def read_sheet(source: Source, *, columns: Columns | None = None, expected: Iter
     else:
         raise InputError(f"expected a file or a DataFrame, not {type(source).__name__}")
     if not len(sheet):
-        raise InputError(f"{sheet.name} has no rows below its header")
+        header = printable(", ".join(sheet.headings))
+        raise InputError(f"{sheet.name} has no rows below its header, which seems to be: {header:.80}")
     for role, names in wanted.items():
         sheet.chosen[role] = [_heading(sheet, name) for name in names]
     return sheet
@@ -252,17 +255,16 @@ def _filled(name: str, frame: pd.DataFrame, headings: list[str]) -> pd.DataFrame
         raise InputError(f"{name}: two columns are called {twice!r}; rename one")
     blank = frame
     for heading in frame.columns:
-        blank = blank[_are_blank(blank[heading])]
+        blank = blank[are_blank(blank[heading])]
     return frame.drop(index=blank.index) if len(blank) else frame
 
 
-def _are_blank(cells: pd.Series) -> Flags:
+def are_blank(cells: pd.Series) -> Flags:
     if cells.dtype.kind not in "OU":
         return np.asarray(cells.isna())
     texts = cells if cells.dtype.kind == "U" else cells.astype(str)
-    blank = (texts < "!").to_numpy(np.bool_, na_value=True) | np.asarray(
-        cells.isna()
-    )  # quick, and rules out most
+    may_be_blank = (texts < "!").to_numpy(np.bool_, na_value=True)  # quick, and rules out most
+    blank = may_be_blank | np.asarray(cells.isna())
     blank[blank] = texts[blank].fillna("").str.strip() == ""
     return np.asarray(blank)
 

@@ -14,7 +14,9 @@ import pyarrow as pa
 from headstart.arrays import Floats, Ints
 from headstart.checks import check_number
 from headstart.errors import InputError
+from headstart.files.closing import without_closing_rows
 from headstart.files.episodes import Episodes
+from headstart.files.labelling import tell, tell_state_columns, unused_columns
 from headstart.files.logs import Steps, read_steps
 from headstart.files.sheet import Columns, Source, read_sheet
 from headstart.logs.model import Leads, LogModel
@@ -75,7 +77,7 @@ class _Choice:
 
 
 def improve(
-    log: Source, *, discount: float = DEFAULT_DISCOUNT, columns: Columns | None = None
+    log: Source, discount: float = DEFAULT_DISCOUNT, *, columns: Columns | None = None
 ) -> Improvement:
     """Find a policy that departs from the logged behaviour only where the log supports that.
 
@@ -99,15 +101,19 @@ def improve(
 
 
 def _read(source: Source, discount: float, columns: Columns | None) -> tuple[Steps, Floats]:
-    sheet = read_sheet(source, columns=columns)
+    sheet = without_closing_rows(read_sheet(source, columns=columns))
     log = read_steps(sheet, Episodes(sheet))
     if log.reward is None:
         raise sheet.lacks("reward")
     if discount > 0 and not log.is_linked:
         raise InputError(
             f"{sheet.name} does not show where episodes end: add a next_state, episode, step or done "
-            "column. If each row is a decision on its own, use a discount of 0"
+            "column, or name one with the columns option. If each row is a decision on its own, "
+            "use a discount of 0"
         )
+    tell_state_columns(sheet, unused_columns(sheet, "truncated", "episode", "step", "time"))
+    if len(log.states) >= len(sheet) > _FEWEST_TRIES:
+        tell(sheet, "states hardly ever recur; leave ids out of the state, and put measurements in bins")
     return log, log.reward
 
 

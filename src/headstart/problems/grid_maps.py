@@ -1,6 +1,7 @@
 """What each cell of a grid is, and how far it lies from a goal."""
 
 import logging
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -152,6 +153,8 @@ def _cells(drawing: Drawing, legend: Mapping[str, str]) -> NDArray[np.int8]:
 
 def _mark(cells: NDArray[np.int8], kind: Cell, places: Any, name: str) -> None:
     what = kind.name.lower()
+    if isinstance(places, str) and (typed := re.fullmatch(r"\(?(\d{1,9}), ?(\d{1,9})\)?", places)):
+        places = tuple(map(int, typed.groups()))
     listed = np.atleast_2d(np.array(places, dtype=object))
     if listed.shape[1:] != (2,):
         raise InputError(f"the {what} must be (row, column), or a list of those, not {places!r}")

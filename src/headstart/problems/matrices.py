@@ -51,6 +51,7 @@ def _rewards_by_action(rewards: Any, matrices: list[Any]) -> list[Floats]:
     """The reward of each entry of each matrix."""
     states, actions = matrices[0].shape[0], len(matrices)
     rewards = rewards.toarray() if hasattr(rewards, "toarray") else rewards
+    rewards = np.asarray(rewards) if isinstance(rewards, np.matrix) else rewards  # its rows are matrices too
     try:
         by_outcome = np.ndim(next(iter(rewards))) == 2
         dense = np.empty(0) if by_outcome else np.asarray(rewards, np.float64)

@@ -46,8 +46,8 @@ class Problem:
         cls,
         transitions: Any,
         rewards: Any,
-        *,
         discount: float = DEFAULT_DISCOUNT,
+        *,
         start: int | ArrayLike = 0,
         time_limit: int | None = None,
     ) -> Self:

@@ -8,7 +8,16 @@ import numpy as np
 from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import check_number, check_size
 from headstart.errors import InputError
-from headstart.files.labelling import BLANK, action_columns, number_labels, rewards, state_columns
+from headstart.files.labelling import (
+    BLANK,
+    action_columns,
+    number_labels,
+    rewards,
+    state_columns,
+    tell,
+    tell_state_columns,
+    unused_columns,
+)
 from headstart.files.numbers import read_flag
 from headstart.files.sheet import Columns, Sheet, Source, read_sheet
 from headstart.problems.labels import UNKNOWN, Labels
@@ -51,7 +60,9 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
     reward = rewards(sheet)
     if reward is None:
         raise sheet.lacks("reward")
-    done = sheet.flags(sheet.column("done"))
+    unused = unused_columns(sheet, "probability", "start")
+    tell_state_columns(sheet, unused)
+    done = _done(sheet, unused)
     sheet.refuse((next_state == BLANK) & ~done, "the next state is blank, and the row is not marked done")
     next_state = np.where(next_state == BLANK, state, next_state)
     _refuse_misspelt_endings(sheet, states, state, next_state, done)
@@ -71,6 +82,21 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
     )
     name = Path(sheet.name).name.partition(".")[0] if sheet.name != "the DataFrame" else ""
     return Problem(name or "table", states, actions, table)
+
+
+def _done(sheet: Sheet, unused: list[str]) -> Flags:
+    """Endings under a strange heading must not be dropped, as the episodes would then go on."""
+    for heading in unused if sheet.column("done") is None else ():
+        try:
+            flags = sheet.flags(heading)
+        except InputError:
+            continue
+        if flags.any() and not flags.all():
+            raise InputError(
+                f"{sheet.name}: column {heading!r} holds yes or no, but its heading is unknown. "
+                "If it marks endings, call it 'done'; if not, call it 'note' or leave it out"
+            )
+    return sheet.flags(sheet.column("done"))
 
 
 def _probabilities(sheet: Sheet, pair: Ints) -> Floats:
@@ -108,6 +134,9 @@ def _refuse_misspelt_endings(
             f"{acting[twin[next_state[row]]]!r} has; spell them alike, or mark this row done"
         ),
     )
+    if not done.any():
+        endings = ", ".join(repr(states[each]) for each in np.flatnonzero(~acts)[:10])
+        tell(sheet, f"episodes end in the states that have no rows, such as {endings}")
 
 
 def _given_start(start: Start, states: Labels) -> Floats:

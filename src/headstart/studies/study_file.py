@@ -38,6 +38,12 @@ def _by_name(given: Any) -> Any:
     return given
 
 
+def _by_file(given: Any) -> Any:
+    """A file, or a list of files, is short for advice that is named after each."""
+    tables = _by_name(given)
+    return given if tables is given else {name: name for name in tables}
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True)
     main_key: ClassVar[str]  # a value that is not a table stands for this key's
@@ -119,7 +125,7 @@ class StudyFile(_Table):
     learners: Annotated[dict[str, LearnerTable], BeforeValidator(_by_name), Field(min_length=1)] = {
         "default": LearnerTable()
     }
-    advice: dict[str, AdviceTable] = {}
+    advice: Annotated[dict[str, AdviceTable], BeforeValidator(_by_file)] = {}
     steps: Any = None
     episodes: Any = None
     seeds: Any = 30

@@ -14,11 +14,14 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context) if _is_all_ours(signature) else None
+        # Numba's own method first loads its whole compiler, which takes a third of a second.
+        rtsys.initialize(context)
+        compiled = self._load_overload(signature, context) if _is_all_ours(signature) else None
         if compiled is None:
             _announce_compiling()
         return compiled
@@ -58,4 +61,4 @@ def _source_digest() -> str:
 
 @functools.cache
 def _announce_compiling() -> None:
-    logging.getLogger("headstart").warning("Compiling for first use; this takes a few seconds.")
+    logging.getLogger("headstart").warning("Compiling for first use; this can take half a minute.")

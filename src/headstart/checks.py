@@ -37,7 +37,7 @@ def check_number(name: str, value: object, low: float = -MAX_REWARD, high: float
 
 def check_count(name: str, value: object, low: int = 1, high: int = MAX_STEPS) -> int:
     """Return `value` as an int, if it is a whole number from `low` to `high`. 1e6 is one."""
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
     if isinstance(value, bool) or not whole:
         raise InputError(f"{name} must be a whole number, not {value!r}")
     count: int = int(value)  # type: ignore[call-overload]

@@ -33,7 +33,7 @@ class Progress:
             raise KeyboardInterrupt
         with self._lock:
             self._done += amount
-            if time.monotonic() >= self._due:
+            if self._done and time.monotonic() >= self._due:
                 self._show(min(self._done / self._total, 1.0))
 
     def _show(self, share: float) -> None:

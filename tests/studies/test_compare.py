@@ -86,5 +86,5 @@ def test_saving_never_overwrites(helped, lake, tmp_path):
 
 
 def test_one_seed_is_no_comparison(lake):
-    with pytest.raises(hs.InputError, match="number of seeds must be from 2"):
+    with pytest.raises(hs.InputError, match="at least 2 seeds"):
         hs.compare(lake, np.full(16, -1), seeds=1)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -96,3 +97,11 @@ def test_a_policy_can_be_given_in_labels():
         assert hs.evaluate(problem, policy).value == pytest.approx(best.value)
     with pytest.raises(hs.InputError, match="no actions"):
         hs.evaluate(problem, hs.Advice(potential=best.values))
+
+
+@pytest.mark.parametrize(
+    "call", [hs.learn, hs.solve, partial(hs.evaluate, policy=[0]), partial(hs.compare, advice=[0])]
+)
+def test_a_name_is_not_a_problem(call):
+    with pytest.raises(hs.InputError, match="load_problem"):
+        call("FrozenLake-v1")

@@ -83,9 +83,12 @@ class Cases(Advice):
         the log must mark its episodes.
         """
         from headstart.advice.demonstrations import logged_choices
+        from headstart.files.closing import without_closing_rows
         from headstart.files.sheet import read_sheet
 
-        sheet = read_sheet(source, columns=columns, expected=problem.states.features.columns)
+        sheet = without_closing_rows(
+            read_sheet(source, columns=columns, expected=problem.states.features.columns)
+        )
         log, state, action, *_ = logged_choices(sheet, problem)
         if log.reward is None:
             raise sheet.lacks("reward")

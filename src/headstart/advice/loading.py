@@ -16,7 +16,7 @@ from headstart.advice.drawn import advice_from_drawing, is_drawn
 from headstart.advice.numbers import advice_from_array
 from headstart.advice.results import advice_from_model, advice_from_result
 from headstart.errors import InputError, unknown
-from headstart.problems.problem import Problem
+from headstart.problems.problem import Problem, check_problem
 
 KINDS = ("actions", "avoid", "probabilities", "q", "potential", "log")
 
@@ -42,10 +42,7 @@ def load_advice(
         name: What reports call it; by default the name of the file or function.
         columns: The heading, or headings, for each role whose column has an unusual name.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"load_advice takes the advice, then a problem from load_problem, not {problem!r:.80}"
-        )
+    check_problem(problem)
     if kind is not None and kind not in KINDS:
         raise InputError(unknown("kind of advice", kind, KINDS))
     if is_drawn(source, problem):
@@ -64,6 +61,7 @@ def load_advice(
 
 def sources_of(advice: Any, problem: Problem) -> tuple[Advice, ...]:
     """No advice, one source or a list of sources, as checked `Advice` with distinct names."""
+    check_problem(problem)
     if advice is None:
         return ()
     several = isinstance(advice, list | tuple) and not _is_array(advice, problem)

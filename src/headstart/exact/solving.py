@@ -14,7 +14,7 @@ from headstart.exact.improving import SLACK
 from headstart.exact.induction import induce
 from headstart.exact.searching import Search
 from headstart.exact.undiscounted import solve_undiscounted
-from headstart.problems.problem import NO_ACTION, Problem
+from headstart.problems.problem import NO_ACTION, Problem, check_problem
 from headstart.problems.table import Table
 from headstart.progress import Progress
 
@@ -89,8 +89,7 @@ def solve(problem: Problem, *, horizon: int | None = None, tolerance: float = 1e
 
 
 def _table_of(problem: Problem) -> Table:
-    if not isinstance(problem, Problem):
-        raise InputError(f"solve takes a problem from load_problem, not {type(problem).__name__}")
+    check_problem(problem)
     if problem.table is None:
         raise InputError(
             f"{problem.name} has no transition table that can be trusted, so it cannot be solved exactly; "

@@ -101,3 +101,8 @@ class Problem:
     def __repr__(self) -> str:
         size = f"{self.n_states:,} states, {self.n_actions:,} actions"
         return f"<Problem {self.name}: {size}, discount {self.discount:g}>"
+
+
+def check_problem(given: object) -> None:
+    if not isinstance(given, Problem):
+        raise InputError(f"the problem must be one that load_problem gave, not {given!r:.80}")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from headstart.advice.loading import sources_of
-from headstart.checks import check_count, check_number
+from headstart.checks import check_number
 from headstart.errors import InputError
 from headstart.files.writing import new_folder
 from headstart.guidance.contracts import Learner
@@ -51,7 +51,8 @@ def compare(
     """
     sources, chosen = sources_of(advice, problem), as_learner(learner)
     numbers = seed_list(seeds, seed)
-    check_count("the number of seeds", len(numbers), 2)
+    if len(numbers) < 2:
+        raise InputError("a comparison needs at least 2 seeds, or it can give no interval")
     target = None if target is None else check_number("target", target)
     total = Budget.of(problem, steps, episodes).total
     if total < chosen.step_cost:

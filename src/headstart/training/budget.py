@@ -8,7 +8,7 @@ import numpy as np
 
 from headstart.checks import check_count
 from headstart.errors import InputError
-from headstart.problems.problem import Problem
+from headstart.problems.problem import Problem, check_problem
 
 DEFAULT_CHECKPOINTS = 20
 MAX_CHECKPOINTS = 100_000
@@ -30,6 +30,7 @@ class Budget:
         checkpoints: int | Sequence[int] = DEFAULT_CHECKPOINTS,
     ) -> Self:
         """Check the user's arguments. `checkpoints` is how many, evenly spaced, or where they are."""
+        check_problem(problem)
         if steps is not None and episodes is not None:
             raise InputError("give steps or episodes, not both")
         unit: Literal["steps", "episodes"] = "steps" if episodes is None else "episodes"

@@ -13,7 +13,7 @@ from headstart.arrays import Floats, Ints
 from headstart.checks import check_count
 from headstart.errors import InputError
 from headstart.exact.evaluating import ending_chance, from_start, policy_values
-from headstart.problems.problem import NO_ACTION, Problem
+from headstart.problems.problem import NO_ACTION, Problem, check_problem
 from headstart.problems.table import SUM_TOLERANCE, Table
 from headstart.progress import Progress
 from headstart.training.rollouts import roll_out
@@ -87,6 +87,7 @@ def evaluate(
 
 def checked_policy(problem: Problem, policy: Any) -> Ints | Floats:
     """The policy as compiled code may read it: of the right shape, legal, and nowhere silent."""
+    check_problem(problem)
     policy = getattr(policy, "policy", policy)
     if not isinstance(policy, np.ndarray | list | tuple):
         advice = load_advice(policy, problem)

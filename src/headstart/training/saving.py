@@ -21,7 +21,7 @@ from headstart.engine.batching import PerRun, map_per_run, per_run, per_run_arra
 from headstart.engine.callbacks import Callback
 from headstart.errors import InputError
 from headstart.problems.live import Driver, LiveEnvironment
-from headstart.problems.problem import Problem
+from headstart.problems.problem import Problem, check_problem
 from headstart.training.archive import Arrays
 from headstart.training.batch import Batch
 from headstart.training.settings import describe, rebuild_learner
@@ -45,8 +45,7 @@ def pack(batch: Batch) -> tuple[dict[str, Any], Arrays]:
 
 def unpack(header: dict[str, Any], arrays: Arrays, problem: Problem, advice: Any) -> Batch:
     """The batch that was packed. `advice` is needed only where the file could not hold it."""
-    if not isinstance(problem, Problem):
-        raise InputError(f"the problem must be one from load_problem, not {problem!r}")
+    check_problem(problem)
     _require_same(header["problem"], _outline(problem))
     if advice is not None:
         sources = sources_of(advice, problem)

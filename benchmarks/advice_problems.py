@@ -5,7 +5,7 @@ from scipy.stats import poisson
 
 import headstart as hs
 from headstart.problems.labels import Labels
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 
 def tabulated(name, shape, outcomes, discount, time_limit, *, start=(0,), shuffled=False):

@@ -4,7 +4,7 @@ import numpy as np
 
 import headstart as hs
 from headstart.problems.labels import Labels
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 
 def problem_of(rows, *, discount=0.9, time_limit=None):

@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from headstart.problems.builtin import register_with_gymnasium
+from headstart.problems.builtin.catalogue import register_with_gymnasium
 
 # The public names are listed in __init__.pyi. They load on first use, so `--help` starts at once.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,7 +8,7 @@ from tables import problem_of
 
 import headstart as hs
 from headstart.problems.labels import Labels
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 
 @st.composite

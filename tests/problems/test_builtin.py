@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import headstart as hs
-from headstart.problems.builtin import BUILT_IN
+from headstart.problems.builtin.catalogue import BUILT_IN
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import headstart as hs
-from headstart.problems.drawings import is_drawing
-from headstart.problems.grid_maps import MOVES, Cell
-from headstart.problems.grids import grid_of, load_grid
+from headstart.problems.grids.drawings import is_drawing
+from headstart.problems.grids.maps import MOVES, Cell
+from headstart.problems.grids.worlds import grid_of, load_grid
 
 ROOM = "#####\n#S.*#\n#...#\n##..#\n#G..#\n#####\n"
 MOVING_AI = "type octile\nheight 3\nwidth 6\nmap\n.@SSGG\n@@.TW.\n@O....\n"

@@ -9,7 +9,7 @@ from scipy import stats
 import headstart as hs
 from headstart.engine.batching import memo, one_run
 from headstart.engine.compiling import kernel
-from headstart.problems.draws import Draws
+from headstart.problems.simulators.draws import Draws
 
 LEARNER = hs.QLearning(step_size=hs.VisitCount(), epsilon=0.5)
 

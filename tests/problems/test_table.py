@@ -8,7 +8,13 @@ from tables import problem_of
 import headstart as hs
 from headstart.engine.compiling import kernel
 from headstart.engine.luck import fork
-from headstart.problems.sampling import CertainSampler, FairSampler, PaddedSampler, RaggedSampler, sampler
+from headstart.problems.tables.sampling import (
+    CertainSampler,
+    FairSampler,
+    PaddedSampler,
+    RaggedSampler,
+    sampler,
+)
 
 FOREST = (
     np.array([[[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0], [1, 0, 0], [1, 0, 0]]]),

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tetris_oracle import drop, field_of, height, placed, window_of
 
 import headstart as hs
-from headstart.problems.tetris import render
-from headstart.problems.tetris_field import SHAPES
+from headstart.problems.builtin.tetris import render
+from headstart.problems.builtin.tetris_field import SHAPES
 from headstart.training.rollouts import roll_out
 
 

@@ -6,7 +6,7 @@ import pytest
 from tables import problem_of, random_problem
 
 import headstart as hs
-from headstart.studies.measures import Measure, mean_heights, steps_to_reach, verdict_from
+from headstart.studies.comparing.measures import Measure, mean_heights, steps_to_reach, verdict_from
 
 
 @pytest.fixture(scope="module")

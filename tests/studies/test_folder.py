@@ -11,8 +11,8 @@ from studies.corridor import Corridor
 
 import headstart as hs
 from headstart.studies.cells import Cell
-from headstart.studies.digests import digest, problem_digest
-from headstart.studies.journal import Journal
+from headstart.studies.storage.digests import digest, problem_digest
+from headstart.studies.storage.journal import Journal
 
 LAKE = hs.load_problem("FrozenLake-v1")
 BEST = hs.solve(LAKE).policy

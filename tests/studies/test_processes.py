@@ -18,7 +18,7 @@ from studies import corridor
 from studies.corridor import Corridor
 
 import headstart as hs
-from headstart.studies.journal import Journal
+from headstart.studies.storage.journal import Journal
 from headstart.training.executors import dask_executor
 
 ARMS = {"a": hs.Arm(hs.QLearning())}

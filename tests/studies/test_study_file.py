@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import headstart as hs
-from headstart.studies.running_files import run_study_file
-from headstart.studies.study_file import read_study_file
+from headstart.studies.study_files.layout import read_study_file
+from headstart.studies.study_files.running import run_study_file
 
 START = 'problems = "FrozenLake-v1"\nsteps = 500\nseeds = 3\n'
 GRID = """

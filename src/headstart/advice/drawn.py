@@ -10,9 +10,9 @@ from headstart.advice.advice import Advice
 from headstart.advice.numbers import advice_from_marks
 from headstart.arrays import Flags, Ints
 from headstart.errors import InputError
-from headstart.problems.drawings import Drawing, head_of, is_drawing, name_and_text
-from headstart.problems.grid_maps import MOVES, Cell, GridMap
-from headstart.problems.grids import grid_of
+from headstart.problems.grids.drawings import Drawing, head_of, is_drawing, name_and_text
+from headstart.problems.grids.maps import MOVES, Cell, GridMap
+from headstart.problems.grids.worlds import grid_of
 from headstart.problems.problem import NO_ACTION, Problem
 
 _ARROWS = ("^↑Uu", "v↓VDd", "<←Ll", ">→Rr")  # in the order of the actions

@@ -13,8 +13,8 @@ import pandas as pd
 from headstart.advice.advice import Advice
 from headstart.advice.answers import advice_from_dict, advice_from_function
 from headstart.advice.drawn import advice_from_drawing, is_drawn
+from headstart.advice.earlier_work import advice_from_model, advice_from_result
 from headstart.advice.numbers import advice_from_array
-from headstart.advice.results import advice_from_model, advice_from_result
 from headstart.errors import InputError, unknown
 from headstart.problems.problem import Problem, check_problem
 
@@ -87,7 +87,7 @@ def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -
     from headstart.advice.demonstrations import advice_from_log, is_log
     from headstart.advice.rules import RuleSheet
     from headstart.files.sheet import read_sheet
-    from headstart.problems.table_files import is_table, read_problem
+    from headstart.problems.tables.sheets import is_table, read_problem
 
     expected = [*problem.states.features.columns, *problem.actions.keys.names]
     sheet = read_sheet(source, columns=columns, expected=expected)

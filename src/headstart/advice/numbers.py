@@ -9,7 +9,7 @@ from headstart.advice.advice import Advice, normalised
 from headstart.arrays import Flags, Floats
 from headstart.errors import InputError
 from headstart.problems.problem import NO_ACTION, Problem
-from headstart.problems.table import SUM_TOLERANCE
+from headstart.problems.tables.table import SUM_TOLERANCE
 
 
 def advice_from_array(source: Any, problem: Problem, kind: str | None) -> Advice:

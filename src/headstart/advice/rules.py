@@ -18,7 +18,7 @@ from headstart.files.headings import USUAL_HEADINGS, spelling
 from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.problem import NO_ACTION, Problem
-from headstart.problems.table import SUM_TOLERANCE
+from headstart.problems.tables.table import SUM_TOLERANCE
 
 _AVOID = re.compile(r"(?:avoid|not|never|do not|don['’]t)[\s:]+|!", re.IGNORECASE)
 _NEVER = np.iinfo(np.int64).max  # the row of a rule that does not exist: every real rule comes first

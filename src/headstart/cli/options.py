@@ -111,7 +111,7 @@ def advice_from(sources: list[str] | None, problem: "Problem", columns: list[str
 
 
 def _python_object(name: str) -> Any:
-    from headstart.problems.factories import member_named
+    from headstart.problems.environments.factories import member_named
 
     return member_named(name)
 

@@ -12,7 +12,7 @@ import numpy as np
 from headstart.arrays import Flags, Floats, Indices, Ints
 from headstart.engine.compiling import Part, index, inline
 from headstart.exact.pulse import Pulse
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 EPSILON = float(np.finfo(np.float64).eps)
 NOWHERE = 2**32 - 1

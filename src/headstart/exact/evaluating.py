@@ -12,7 +12,7 @@ from headstart.errors import InputError
 from headstart.exact.chains import Moves
 from headstart.exact.evaluator import Batch, Evaluator
 from headstart.exact.iterating import Aim
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 _CURVE_ACCURACY = 1e-8
 

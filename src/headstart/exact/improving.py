@@ -10,7 +10,7 @@ from headstart.engine.compiling import Part, index, kernel
 from headstart.exact.chains import EPSILON, Moves
 from headstart.exact.pulse import Pulse
 from headstart.problems.problem import NO_ACTION
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 SLACK = 32 * EPSILON  # a gain this small, as a share of the terms summed, may be mere rounding
 _NOTHING = 1e-290  # differences between smaller numbers have few digits

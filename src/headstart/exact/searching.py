@@ -18,7 +18,7 @@ from headstart.exact.iterating import ENDLESS, FULL_ACCURACY, Aim
 from headstart.exact.pulse import new_pulse
 from headstart.exact.settling import TURN
 from headstart.problems.problem import NO_ACTION
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 from headstart.progress import Progress
 
 _LARGE = 2000  # states; with fewer, hurrying saves no time

@@ -15,7 +15,7 @@ from headstart.exact.induction import induce
 from headstart.exact.searching import Search
 from headstart.exact.undiscounted import solve_undiscounted
 from headstart.problems.problem import NO_ACTION, Problem, check_problem
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 from headstart.progress import Progress
 
 

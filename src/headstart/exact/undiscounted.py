@@ -15,7 +15,7 @@ from headstart.exact.evaluator import Batch, Evaluator
 from headstart.exact.iterating import Aim
 from headstart.exact.searching import Search
 from headstart.problems.problem import NO_ACTION
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 _REMEDY = "give a discount below 1, or a horizon"
 

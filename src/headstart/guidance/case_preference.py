@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 
 from headstart.advice.advice import Advice
-from headstart.advice.cases import growing_memories
-from headstart.advice.cases_memory import Memory
+from headstart.advice.cases.cases import growing_memories
+from headstart.advice.cases.memory import Memory
 from headstart.engine.batching import per_run
 from headstart.engine.luck import Luck
 from headstart.engine.roles import Agent, Step, Wrapper

@@ -16,8 +16,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from headstart.advice.advice import normalised
-from headstart.advice.cases import Cases, growing_memories
-from headstart.advice.cases_memory import Memory
+from headstart.advice.cases.cases import Cases, growing_memories
+from headstart.advice.cases.memory import Memory
 from headstart.arrays import Flags, Floats
 from headstart.checks import check_count
 from headstart.engine.batching import per_run

@@ -1,11 +1,11 @@
-"""Case-based decision theory as a decision maker. The equations are in `advice.cases_memory`."""
+"""Case-based decision theory as a decision maker. The equations are in `advice.cases.memory`."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headstart.advice.cases import NO_CASES, Cases
-from headstart.advice.cases_memory import Recall, case_agent
+from headstart.advice.cases.cases import NO_CASES, Cases
+from headstart.advice.cases.memory import Recall, case_agent
 from headstart.engine.roles import Agent
 from headstart.errors import InputError
 from headstart.guidance.contracts import Learner, Setup

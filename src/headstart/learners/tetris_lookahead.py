@@ -15,8 +15,8 @@ from headstart.engine.luck import Luck, below, fork
 from headstart.engine.roles import Agent, Step
 from headstart.errors import InputError
 from headstart.guidance.contracts import Learner, Setup
-from headstart.problems.tetris import TopTwoRows, WholeField, shape_of
-from headstart.problems.tetris_field import ACTIONS, KINDS, SHAPES, TALLEST, Field, empty_fields
+from headstart.problems.builtin.tetris import TopTwoRows, WholeField, shape_of
+from headstart.problems.builtin.tetris_field import ACTIONS, KINDS, SHAPES, TALLEST, Field, empty_fields
 
 # Many actions of a piece give the same shape. For each action: the first that gives its shape.
 _FIRST_ALIKE = (SHAPES[:, :, None] == SHAPES[:, None, :]).argmax(axis=2)

@@ -17,7 +17,7 @@ from headstart.exact.evaluating import policy_values
 from headstart.files.labelling import BLANK
 from headstart.files.logs import Steps
 from headstart.logs.moves import LoggedMoves
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 
 # A few equal returns do not show that an action is certain, so its variance is pulled towards that
 # of its state, as if by this many more steps.

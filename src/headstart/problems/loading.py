@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from headstart.errors import InputError, unknown
-from headstart.problems.builtin import BUILT_IN, module_of
-from headstart.problems.drawings import is_drawing
+from headstart.problems.builtin.catalogue import BUILT_IN, module_of
+from headstart.problems.grids.drawings import is_drawing
 from headstart.problems.problem import Problem
 
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,7}")
@@ -37,7 +37,7 @@ def load_problem(
         problem = _with_options(*loader, options=options)
         problem = problem if time_limit is None else replace(problem, time_limit=time_limit)
     else:
-        from headstart.problems.environments import problem_from_env
+        from headstart.problems.environments.loading import problem_from_env
 
         problem = problem_from_env(source, time_limit=time_limit, **options)
     return problem if discount is None else replace(problem, discount=discount)
@@ -52,11 +52,11 @@ def _loader_for(source: Any) -> tuple[Callable[..., Problem], tuple[Any, ...]] |
             if source.lower() in (name, built_in.gymnasium_id.lower()):
                 return getattr(module_of(name), name.replace("-", "_")), ()
     if isinstance(source, str) and ("\n" in source or _is_file_name(source)) and is_drawing(source):
-        from headstart.problems.grids import load_grid
+        from headstart.problems.grids.worlds import load_grid
 
         return load_grid, (source,)
     if isinstance(source, pd.DataFrame) or (isinstance(source, str) and _is_file_name(source)):
-        from headstart.problems.table_files import problem_from_sheet
+        from headstart.problems.tables.sheets import problem_from_sheet
 
         return problem_from_sheet, (source,)
     return None

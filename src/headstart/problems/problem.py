@@ -12,8 +12,8 @@ from headstart.checks import check_count, check_number
 from headstart.errors import InputError
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.labels import Labels
-from headstart.problems.matrices import table_from_matrices
-from headstart.problems.table import Table
+from headstart.problems.tables.matrices import table_from_matrices
+from headstart.problems.tables.table import Table
 
 DEFAULT_DISCOUNT = 0.99
 NO_ACTION = -1

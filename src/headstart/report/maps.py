@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headstart.arrays import Floats, Ints
-from headstart.problems.grid_maps import MOVES, Cell
-from headstart.problems.grids import grid_of
+from headstart.problems.grids.maps import MOVES, Cell
+from headstart.problems.grids.worlds import grid_of
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.report.drawing import axes
 from headstart.report.marks import AdviceMarks, add_legend

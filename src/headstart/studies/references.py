@@ -8,7 +8,7 @@ from headstart.errors import InputError
 from headstart.exact.solving import solve
 from headstart.guidance.contracts import Setup
 from headstart.problems.problem import Problem
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 from headstart.studies.statistics import Estimate
 from headstart.training.evaluation import Evaluation, evaluate
 from headstart.training.scoring import scoring_horizon

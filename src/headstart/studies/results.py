@@ -12,7 +12,7 @@ import pandas as pd
 from headstart.errors import InputError, unknown
 from headstart.files.writing import printable
 from headstart.report.text import format_cell, text_table
-from headstart.studies import figures, tables
+from headstart.studies import plotting, summaries
 from headstart.studies.cells import Cell
 from headstart.studies.runs import HISTORY_COLUMNS, Runs, curve_columns, tidy
 
@@ -62,28 +62,28 @@ class Results:
         `p_value` and `verdict` allow for the number of rows, by Holm's method; the intervals do not.
         """
         baseline = self._check_arm(self.arms[0] if baseline is None else baseline)
-        return self._trimmed(tables.comparison(self._runs, baseline))
+        return self._trimmed(summaries.comparison(self._runs, baseline))
 
     def overall(self) -> pd.DataFrame:
         """Each arm over all problems, with areas scaled from each problem's worst run, 0, to its best, 1."""
-        return tables.overall(self._runs)
+        return summaries.overall(self._runs)
 
     def ranking(self) -> list[str]:
         """The arms from the largest mean area to the smallest, with each problem scaled as in `overall`."""
-        return tables.ranking(self._runs)
+        return summaries.ranking(self._runs)
 
     @cached_property
     def verdict(self) -> str:
         """The finding in a sentence."""
-        return tables.verdict(self._runs)
+        return summaries.verdict(self._runs)
 
     def plot(self, ax: "Axes | None" = None, *, problem: str | None = None) -> "Axes":
         """The mean learning curves with 95% bands, beside the optimum and the advice alone."""
-        return figures.plot_arms(self._on(problem), ax)
+        return plotting.plot_arms(self._on(problem), ax)
 
     def write_report(self, path: str | os.PathLike[str], command: str | None = None) -> None:
         """Write a new HTML page that needs no network. It ends with `command`, or else with Python code."""
-        from headstart.studies.page import python_call, write_study_page
+        from headstart.studies.reporting import python_call, write_study_page
 
         tried = None if self.tuning is None else self.tuning.summary()
         write_study_page(Path(path), self, tried, python_call(self._runs) if command is None else command)
@@ -102,7 +102,7 @@ class Results:
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return tables.summary(self._runs)
+        return summaries.summary(self._runs)
 
     def _trimmed(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.drop(columns=[] if len(self.problems) > 1 else "problem")

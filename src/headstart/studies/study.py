@@ -69,7 +69,7 @@ def study(
     if out is None:
         _fill(cells, numbers, parts, lambda key, runs: parts[key].append(runs), count, executor)
     else:
-        from headstart.studies.folder import open_folder
+        from headstart.studies.storage.folder import open_folder
 
         with open_folder(Path(out), cells) as folder:
             parts = folder.parts

@@ -14,7 +14,7 @@ from headstart.checks import check_count
 from headstart.errors import InputError
 from headstart.exact.evaluating import ending_chance, from_start, policy_values
 from headstart.problems.problem import NO_ACTION, Problem, check_problem
-from headstart.problems.table import SUM_TOLERANCE, Table
+from headstart.problems.tables.table import SUM_TOLERANCE, Table
 from headstart.progress import Progress
 from headstart.training.rollouts import roll_out
 

@@ -13,11 +13,11 @@ import pandas as pd
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
 from headstart.files.writing import write_csv
-from headstart.problems.coding import Binned, CodedLabels, Coding, decoder_for, encoder_for
+from headstart.problems.environments.live import LiveEnvironment
+from headstart.problems.environments.masks import MaskReader
 from headstart.problems.labels import Labels
-from headstart.problems.live import LiveEnvironment
-from headstart.problems.masks import MaskReader
 from headstart.problems.problem import NO_ACTION, Problem
+from headstart.problems.spaces.coding import Binned, CodedLabels, Coding, decoder_for, encoder_for
 from headstart.training.archive import Arrays, check_free, read_archive, write_archive
 from headstart.training.evaluation import checked_policy
 

@@ -20,7 +20,7 @@ from headstart.advice.loading import sources_of
 from headstart.engine.batching import PerRun, map_per_run, per_run, per_run_arrays
 from headstart.engine.callbacks import Callback
 from headstart.errors import InputError
-from headstart.problems.live import Driver, LiveEnvironment
+from headstart.problems.environments.live import Driver, LiveEnvironment
 from headstart.problems.problem import Problem, check_problem
 from headstart.training.archive import Arrays
 from headstart.training.batch import Batch

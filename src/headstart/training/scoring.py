@@ -8,7 +8,7 @@ from headstart.arrays import Floats
 from headstart.engine.luck import run_keys
 from headstart.exact.evaluating import start_values
 from headstart.problems.problem import Problem
-from headstart.problems.table import Table
+from headstart.problems.tables.table import Table
 from headstart.training.batch import History, Policies
 from headstart.training.rollouts import roll_out
 

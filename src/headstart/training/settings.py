@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from headstart import guidance, learners
-from headstart.advice import cases_similarity
+from headstart.advice.cases import similarity
 from headstart.errors import InputError, unknown
 from headstart.guidance.contracts import Guidance, Learner
 from headstart.learners.catalogue import LEARNERS
@@ -120,7 +120,7 @@ def _subclasses(base: type) -> Iterator[type]:
 
 @functools.cache
 def _own_classes() -> list[type]:
-    modules = [cases_similarity]
+    modules = [similarity]
     modules += [
         importlib.import_module(found.name)
         for package in (guidance, learners)

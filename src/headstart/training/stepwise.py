@@ -15,11 +15,17 @@ from headstart.engine.luck import Luck, fork, skip
 from headstart.errors import InputError
 from headstart.guidance.contracts import Learner
 from headstart.learners.catalogue import as_learner
-from headstart.problems.coding import decoder_for, encoder_for
-from headstart.problems.live import NEW_LEGAL_ACTIONS, TERMINATED, TRUNCATED, Interpreter, LiveEnvironment
+from headstart.problems.environments.live import (
+    NEW_LEGAL_ACTIONS,
+    TERMINATED,
+    TRUNCATED,
+    Interpreter,
+    LiveEnvironment,
+)
+from headstart.problems.environments.masks import MaskReader
 from headstart.problems.loading import load_problem
-from headstart.problems.masks import MaskReader
 from headstart.problems.problem import NO_ACTION, Problem
+from headstart.problems.spaces.coding import decoder_for, encoder_for
 from headstart.training.archive import read_archive, write_archive
 from headstart.training.batch import Batch
 from headstart.training.policy import Policy

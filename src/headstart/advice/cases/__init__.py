@@ -1,0 +1,1 @@
+"""Case-based decision theory: remembered cases, and how alike two states are."""

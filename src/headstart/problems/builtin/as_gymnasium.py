@@ -1,0 +1,70 @@
+"""Any built-in problem as a Gymnasium environment. It steps the same compiled world that learners use."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from headstart.engine.batching import one_run
+from headstart.engine.compiling import index, kernel
+from headstart.engine.luck import Luck
+from headstart.engine.roles import World
+from headstart.errors import InputError
+from headstart.problems.builtin.catalogue import load_builtin, module_of
+
+Info = dict[str, Any]
+
+
+class BuiltInEnv(gymnasium.Env[int, int]):
+    """Observations and actions are the problem's indices. Get one from `gymnasium.make`."""
+
+    metadata = {"render_modes": ["ansi", "human"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(self, name: str, render_mode: str | None = None, **options: Any) -> None:
+        self.name, self.render_mode = name, render_mode
+        self.problem = load_builtin(name, **options)
+        self.observation_space = gymnasium.spaces.Discrete(self.problem.n_states)  # type: ignore[assignment]
+        self.action_space = gymnasium.spaces.Discrete(self.problem.n_actions)  # type: ignore[assignment]
+        self._world, _ = self.problem.dynamics.world(np.zeros(1, np.uint64))
+        self._state, self._playing = 0, False
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
+        super().reset(seed=seed)
+        self._state, self._playing = _reset(self._world, self._luck()), True
+        self._show()
+        return self._state, {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, Info]:
+        if not self._playing:
+            raise gymnasium.error.ResetNeeded("no episode is under way; call reset")
+        if not self.action_space.contains(action):
+            raise InputError(f"the action {action!r} is not in {self.action_space}")
+        self._state, reward, terminated, truncated = _step(
+            self._world, self._state, int(action), self._luck()
+        )
+        self._playing = not terminated
+        self._show()
+        return self._state, reward, terminated, truncated, {}
+
+    def render(self) -> Any:
+        return self._text() if self.render_mode == "ansi" else self._show()
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            print(self._text())
+
+    def _text(self) -> str:
+        return str(module_of(self.name).render(self.problem, self._world, self._state))
+
+    def _luck(self) -> Luck:
+        return np.uint64(self.np_random.bit_generator.random_raw())
+
+
+@kernel
+def _reset(worlds: World, luck: Luck) -> int:
+    return one_run(worlds, 0).reset(luck)
+
+
+@kernel
+def _step(worlds: World, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
+    return one_run(worlds, 0).step(index(state), index(action), luck)

@@ -1,0 +1,1 @@
+"""Gymnasium environments, stepped live or through their own tables."""

@@ -1,0 +1,1 @@
+"""Users' own simulators, which run compiled."""

@@ -1,0 +1,245 @@
+"""The class that users subclass to write a simulator, and the problem that it makes."""
+
+import functools
+import inspect
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Integral, Real
+from types import FunctionType
+from typing import Any, Literal
+
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.extending import register_jitable
+
+from headstart.arrays import Flags, Keys
+from headstart.checks import MAX_REWARD, check_size
+from headstart.engine.batching import memo
+from headstart.engine.callbacks import Callback, Reply
+from headstart.engine.compiling import Part
+from headstart.engine.luck import Luck
+from headstart.engine.roles import World
+from headstart.errors import InputError
+from headstart.problems.dynamics import Dynamics
+from headstart.problems.problem import Problem
+from headstart.problems.simulators.draws import Draws
+from headstart.problems.simulators.world import (
+    START,
+    SimulatorWorld,
+    compiled_coding,
+    try_reset,
+    try_step,
+    write_legal,
+)
+from headstart.problems.spaces.coding import CodedLabels, Coding, Layout, Whole
+from headstart.problems.spaces.reading import MAX_FEATURES, checked_names
+
+_TRIAL_STEPS = 30
+_PAIRS_AT_ONCE = 1_000_000
+
+
+class Simulator(Part):
+    """Subclass this, and give an instance to `load_problem`. Numba compiles `reset`, `step` and `is_legal`.
+
+    Settings are fields, declared as in a dataclass. They never change: all that does is in the state.
+
+    `states` and `actions` each return a count, a `range`, or a list of names, which the compiled
+    methods see as 0, 1, 2 and so on. A dict of these by feature gives a tuple with a number for each.
+    """
+
+    def states(self) -> Any:
+        raise NotImplementedError
+
+    def actions(self) -> Any:
+        raise NotImplementedError
+
+    def reset(self, random: Draws) -> Any:
+        """The first state of an episode."""
+        raise NotImplementedError
+
+    def step(self, state: Any, action: Any, random: Draws) -> tuple[Any, float, bool]:
+        """The next state, the reward, and whether the episode has ended."""
+        raise NotImplementedError
+
+    def is_legal(self, state: Any, action: Any) -> bool:
+        """Whether the action may be taken. A state in which none may ends the episode."""
+        return True
+
+
+def problem_from_simulator(simulator: Simulator) -> Problem:
+    """Compile the simulator and try it out."""
+    name = type(simulator).__name__
+    for method in "states", "actions", "reset", "step":
+        if getattr(type(simulator), method) is getattr(Simulator, method):
+            raise InputError(f"{name} needs a method `{method}`")
+    states, actions = (
+        _coding("observation", "state", simulator.states),
+        _coding("action", "action", simulator.actions),
+    )
+    check_size(states.count, actions.count)
+    dynamics = Simulated(simulator, states, actions)
+    return Problem(name, CodedLabels("state", states), CodedLabels("action", actions), dynamics)
+
+
+class Simulated(Dynamics):
+    def __init__(self, simulator: Simulator, states: Coding, actions: Coding) -> None:
+        self._simulator, self._states, self._actions = simulator, states, actions
+        self._name = type(simulator).__name__
+        self._legal = np.ones((states.count, actions.count), np.bool_)
+        self._has_action = np.ones(states.count, np.bool_)
+        if type(simulator).is_legal is not Simulator.is_legal:
+            self._find_legal_actions()
+        self._try_out()
+
+    @property
+    def legal(self) -> Flags:
+        return self._legal
+
+    def world(self, keys: Keys) -> tuple[World, Flags]:
+        return self._world(len(keys)), self._legal
+
+    def _world(self, runs: int) -> SimulatorWorld:
+        failed = np.zeros(1, np.uint64)
+
+        def complain(pair: int) -> Reply:
+            self._repeat(self._world(1), pair, failed[0])
+            raise self._not_repeatable()
+
+        codings = compiled_coding(self._states), compiled_coding(self._actions)
+        draws = Draws(memo(runs, luck=np.uint64(0), taken=0))
+        simulator = _compilable(self._simulator)
+        return SimulatorWorld(simulator, *codings, draws, self._has_action, failed, Callback(complain))
+
+    def _find_legal_actions(self) -> None:
+        world, rows = self._world(1), max(1, _PAIRS_AT_ONCE // self._actions.count)
+        for first in range(0, self._states.count, rows):
+            with self._compiling("is_legal"):
+                write_legal(world, first, self._legal[first : first + rows])
+        self._has_action[:] = self._legal.any(axis=1)
+
+    def _try_out(self) -> None:
+        """Take some steps twice each, so that most faults show before any long work."""
+        world, random, pair = self._world(1), np.random.default_rng(0), START
+        for luck in random.integers(2**64, size=_TRIAL_STEPS, dtype=np.uint64):
+            state, *_, done = outcome = self._repeat(world, pair, luck)
+            if self._repeat(world, pair, luck) != outcome:
+                raise self._not_repeatable()
+            actions = np.flatnonzero(self._legal[state])
+            pair = (
+                START
+                if done or not len(actions)
+                else state * self._actions.count + int(random.choice(actions))
+            )
+
+    def _repeat(self, world: SimulatorWorld, pair: int, luck: Luck) -> tuple[int, float, bool]:
+        """One step or reset, with an error that says what is wrong with its result."""
+        if pair == START:
+            with self._compiling("reset"):
+                raw = try_reset(world, luck)
+            if not self._has_action[state := self._index(raw, f"{self._name}.reset")]:
+                raise InputError(f"{self._name}.reset returned the state {raw}, where no action is legal")
+            return state, 0.0, False
+        state, action = divmod(pair, self._actions.count)
+        with self._compiling("step"):
+            returned = try_step(world, state, action, luck)
+        call = f"{self._name}.step({self._states.decode(state)}, {self._actions.decode(action)})"
+        if not (isinstance(returned, tuple) and len(returned) == 3 and isinstance(returned[2], Integral)):
+            raise InputError(f"{call} must return (next state, reward, done), not {returned!r}")
+        raw, reward, done = returned
+        if not (isinstance(reward, Real) and abs(float(reward)) <= MAX_REWARD):
+            raise InputError(f"{call} returned the reward {reward}; it must be finite, at most 1e100")
+        return self._index(raw, call), float(reward), bool(done)
+
+    def _index(self, raw: Any, call: str) -> int:
+        try:
+            return self._states.encode(raw)
+        except InputError as error:
+            raise InputError(f"{call}: {error}") from None
+
+    def _not_repeatable(self) -> InputError:
+        return InputError(
+            f"{self._name} must draw from its `random` argument alone, or seeds cannot repeat it"
+        )
+
+    @contextmanager
+    def _compiling(self, method: str) -> Iterator[None]:
+        try:
+            yield
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise InputError(
+                f"{self._name}.{method} does not compile: {_cause(error)}\n"
+                "Compiled methods can use numbers, tuples, `math`, the simulator's fields and its other "
+                "methods. They cannot make lists or arrays, change fields, or call plain Python functions."
+            ) from error
+
+
+def _cause(error: Exception) -> str:
+    """The innermost reason and place in Numba's long message."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    before, place = (
+        text,
+        re.search(r'File "(?!.*(?:numba|headstart)[/\\].*\.py")(.*)", line (\d+):\n.*\n(.*)', text),
+    )
+    if place:
+        before = text[: place.start()]
+    lines = [line.strip() for line in before.rpartition("nopython frontend)")[2].splitlines()]
+    reason = " ".join([line for line in lines if line and not line.startswith(("Failed in", "During"))][:2])
+    if "returning of array" in reason:
+        reason = "it makes an array"
+    return f"{reason}\n  {place[1]}, line {place[2]}: {place[3].strip()}" if place else reason
+
+
+def _compilable(simulator: Any) -> Any:
+    kind: Any = type(simulator)
+    return _checked_subclass(kind)(*map(_numeric, simulator))
+
+
+@functools.cache
+def _checked_subclass(kind: Any) -> Any:
+    """The class with checks on indices and on division by zero, and with a field even if it has none."""
+    module = "simulators"  # not headstart's, whose parts are cached on disk by their names
+    body = {"__module__": module, "__annotations__": {"padding_": int}, "padding_": 0}
+    subclass = type(kind)(kind.__name__, (kind,), body)
+    for name, method in inspect.getmembers(kind, inspect.isfunction):
+        if not name.startswith("__"):
+            twin = FunctionType(
+                method.__code__, method.__globals__, name, method.__defaults__, method.__closure__
+            )
+            setattr(subclass, name, register_jitable(boundscheck=True, forceinline=True)(twin))
+    return subclass
+
+
+def _numeric(field: Any) -> Any:
+    """A field as compiled code gets it. Arrays are read-only, since all runs share them."""
+    if isinstance(field, Real | np.bool_):
+        return field
+    if isinstance(field, tuple) and len({type(each) for each in field}) == 1 and isinstance(field[0], Real):
+        return field
+    try:
+        array = np.array(field, order="C")
+    except ValueError:
+        return None
+    array.flags.writeable = False
+    return array if array.dtype.kind in "biuf" else None
+
+
+def _coding(kind: Literal["observation", "action"], name: str, declared: Any) -> Coding:
+    declared = declared() if callable(declared) else declared
+    if not isinstance(declared, Mapping):
+        return Coding(kind, Layout(), (_feature(name, declared),))
+    if not 1 <= len(declared) <= MAX_FEATURES:
+        raise InputError(f"{name}s must have from 1 to {MAX_FEATURES} features")
+    features = tuple(map(_feature, checked_names(f"{name}s", declared, len(declared)), declared.values()))
+    return Coding(
+        kind, Layout() if len(features) == 1 else Layout("tuple", parts=(Layout(),) * len(features)), features
+    )
+
+
+def _feature(name: str, values: Any) -> Whole:
+    values = range(int(values)) if isinstance(values, Integral) else values
+    if isinstance(values, range) and values.step == 1 and values.stop > values.start:
+        return Whole(name, values.start, values.stop - values.start)
+    if isinstance(values, list | tuple) and values and all(isinstance(each, str) for each in values):
+        return Whole(name, 0, len(values), tuple(checked_names(name, values, len(values))))
+    raise InputError(f"{name} needs a count, a range in steps of 1, or a list of names, not {values!r}")

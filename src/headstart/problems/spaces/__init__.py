@@ -1,0 +1,1 @@
+"""From Gymnasium's spaces to indices, for environments and simulators alike."""

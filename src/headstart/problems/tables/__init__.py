@@ -1,0 +1,1 @@
+"""Transition tables: how they are held, read and stepped."""

@@ -1,0 +1,1 @@
+"""`compare`: one learner, with and without advice."""

@@ -1,0 +1,95 @@
+"""A study as an HTML page."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from headstart.report.drawing import axes
+from headstart.report.page import Section, write_report
+from headstart.report.text import format_cell
+from headstart.studies.cells import Cell
+from headstart.studies.plotting import MOST_CURVES
+from headstart.studies.runs import Runs
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from headstart.studies.results import Results
+
+_MOST_PLOTS = 12
+
+_CURVES = "The mean over seeds, with a 95% band."
+_SOME_CURVES = f" Of the arms, only the first and the best {MOST_CURVES - 1} others are drawn."
+_COMPARISON = (
+    "The area is the mean height of a run's curve. The difference is that from the baseline, seed by seed. "
+    "The p-values and verdicts allow for the number of rows, by Holm's method. The win chance is that of a "
+    "run beating a run of the baseline. Brackets hold 95% intervals."
+)
+_SUMMARY = (
+    "The IQM is the mean of the middle half of the runs. The score per episode is what was earned while "
+    "learning, without discount, between the last two checkpoints."
+)
+_OVERALL = (
+    "Areas are scaled from each problem's worst run, 0, to its best, 1. The win chance is against the first "
+    "arm. Intervals are by stratified bootstrap."
+)
+_TUNING = (
+    "The arms above were picked from these by their area, on other seeds. A winner's figures here are too "
+    "kind to it, so quote those above."
+)
+
+
+def write_study_page(path: Path, results: "Results", tried: pd.DataFrame | None, command: str) -> None:
+    about_curves = _CURVES + _SOME_CURVES * (len(results.arms) > MOST_CURVES)
+    sections = [
+        Section(f"Learning curves on {name}", about_curves, _figure(results, name))
+        for name in results.problems[:_MOST_PLOTS]
+    ]
+    if len(results.arms) > 1:
+        table = _readable(results.comparison().drop(columns="baseline"))
+        sections.append(Section(f"Against {results.arms[0]}", _COMPARISON, table=table))
+    sections.append(Section("Each arm", _SUMMARY, table=_readable(results.summary())))
+    if len(results.problems) > 1:
+        sections.append(Section("Over all problems", _OVERALL, table=_readable(results.overall())))
+    if tried is not None:
+        sections.append(Section("Settings tried", _TUNING, table=_readable(tried)))
+    where = results.problems[0] if len(results.problems) == 1 else f"{len(results.problems):,} problems"
+    write_report(
+        path, title=f"A study on {where}", verdict=results.verdict, sections=sections, command=command
+    )
+
+
+def python_call(found: Mapping[Cell, Runs]) -> str:
+    """The call that gives these runs, once the problem and the advice are loaded."""
+    cell, runs = next(iter(found.items()))
+    lines = ["from headstart import *", "", "study(", "    problem,", "    {"]
+    for each in found:
+        if each.key.problem == cell.key.problem:
+            advice = f", advice),  # {[source.name for source in each.advice]}" if each.advice else "),"
+            lines.append(f"        {each.key.arm!r}: Arm({each.learner!r}{advice}")
+    lines.append("    },")
+    if len({each.budget for each in found}) == 1:  # otherwise each problem had its default
+        lines.append(f"    {cell.budget.unit}={cell.budget.total},")
+    in_a_row = (np.diff(runs.seed) == 1).all()
+    lines.append(f"    seeds={f'{len(runs.seed)}, seed={runs.seed[0]}' if in_a_row else runs.seed.tolist()},")
+    marks, count = cell.budget.checkpoints, max(len(cell.budget.checkpoints) - 1, 1)
+    is_even = cell.budget == cell.budget.of(cell.problem, **{cell.budget.unit: marks[-1]}, checkpoints=count)
+    lines.append(f"    checkpoints={count if is_even else list(marks)},")
+    return "\n".join([*lines, *["    evaluate=False,"] * (not cell.evaluate), ")"])
+
+
+def _figure(results: "Results", problem: str) -> "Figure | None":
+    return results.plot(axes(), problem=problem).get_figure(root=True)
+
+
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with each interval in its estimate's cell, and headings in plain words."""
+    for name in [column for column in table if f"{column}_low" in table]:
+        parts = zip(table[name], table.pop(f"{name}_low"), table.pop(f"{name}_high"), strict=True)
+        table[name] = ["{} [{},\N{NBSP}{}]".format(*map(format_cell, estimate)) for estimate in parts]
+    return table.rename(
+        columns=lambda name: name.replace("p_v", "p-v").replace("_", " ").replace("iqm", "IQM")
+    )

@@ -1,0 +1,1 @@
+"""A study on disk, where it can be resumed and added to."""

@@ -1,0 +1,1 @@
+"""Studies written as TOML files."""

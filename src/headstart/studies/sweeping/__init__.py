@@ -1,0 +1,1 @@
+"""`sweep`: one learner, over the strength of a prior."""

@@ -24,6 +24,7 @@ from timing import use_one_core
 import headstart as hs
 
 STATES, ACTIONS, EPISODE_STEPS = 10_000, 8, 20
+REPEATS = 3
 LOGS = {
     "numbered": "whole numbers only, which pandas reads fastest; 5 successors for each action",
     "named": "text labels and noisy rewards",
@@ -80,8 +81,11 @@ def main() -> None:
         hs.improve(small)  # compiles, the first time ever
         for kind in options.logs:
             fresh.submit(write_log, kind, options.rows, path).result()
-            _, reading, _ = fresh.submit(measure, "pandas", path, small).result()
-            start_up, improving, memory = fresh.submit(measure, "improve", path, small).result()
+            turns = [
+                [fresh.submit(measure, job, path, small).result() for job in ("pandas", "improve")]
+                for _ in range(REPEATS)
+            ]
+            (_, reading, _), (start_up, improving, memory) = np.median(turns, axis=0)
             ratios = f"{improving / reading:5.1f}x {(start_up + improving) / reading:13.1f}x"
             print(f"{kind:<10} {reading:6.2f}s {improving:7.2f}s {ratios} {memory:5.2f} GB  {LOGS[kind]}")
 

@@ -42,7 +42,7 @@ class Episodes:
             goes_on[:-1] &= ticks > 0
             if (goes_on[:-1] & (ticks == 1)).any():
                 skips[rows] = goes_on & np.append(ticks > 1, False)
-        following = np.roll(self.order, -1)
+        following = np.arange(1, len(goes_on) + 1) if isinstance(rows, slice) else np.roll(rows, -1)
         following[~goes_on] = BLANK
         if not isinstance(rows, slice):
             following[rows] = following.copy()  # from sorted order back to the sheet's

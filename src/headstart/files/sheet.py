@@ -255,8 +255,10 @@ def _filled(name: str, frame: pd.DataFrame, headings: list[str]) -> pd.DataFrame
         raise InputError(f"{name}: two columns are called {twice!r}; rename one")
     blank = frame
     for heading in frame.columns:
-        blank = blank[are_blank(blank[heading])]
-    return frame.drop(index=blank.index) if len(blank) else frame
+        if not (rows := are_blank(blank[heading])).any():
+            return frame  # before picking any rows, for which Arrow would copy every column
+        blank = blank[rows]
+    return frame.drop(index=blank.index)
 
 
 def are_blank(cells: pd.Series) -> Flags:

@@ -63,7 +63,10 @@ def test_the_files_have_their_columns_and_the_report_admits_what_fails(out):
     holds = pd.read_csv(out / "claims.csv", index_col="claim")["holds"]
     assert holds["Maze: Table 3's final routes"]
     assert not holds[["Maze: Table 3's timings", "Cliff: Table 2's cells"]].any()
-    assert (out / "report.html").read_text(encoding="utf-8").count("<img") == 3
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert page.count("<img") == 3
+    assert "This quick run" in page
+    assert "not reliable" in page  # Maze has 20 seeds
 
 
 def test_results_are_never_overwritten(out):

@@ -71,3 +71,10 @@ def test_a_small_run_writes_everything_and_agrees_with_an_independent_prototype(
 def test_no_seeds_are_refused(tmp_path):
     with pytest.raises(hs.InputError, match="seeds must be from 1"):
         reproduce(tmp_path, seeds=0)
+
+
+def test_a_used_folder_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.delattr(reproducing, "run_all")
+    (tmp_path / "figure-5.png").touch()
+    with pytest.raises(hs.InputError, match="already holds files"):
+        reproduce(tmp_path)

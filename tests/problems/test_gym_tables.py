@@ -155,3 +155,9 @@ def test_a_replaced_step_is_stepped(layer):
 
 def test_a_built_in_problem_is_not_stepped_through_gymnasium():
     assert hs.load_problem(gymnasium.make("headstart/Cliff-v0")).table is not None
+
+
+def test_an_id_loads_beside_a_results_folder_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "FrozenLake-v1").mkdir()
+    assert hs.load_problem("FrozenLake-v1").n_states == 16

@@ -88,3 +88,8 @@ def test_saving_never_overwrites(helped, lake, tmp_path):
 def test_one_seed_is_no_comparison(lake):
     with pytest.raises(hs.InputError, match="at least 2 seeds"):
         hs.compare(lake, np.full(16, -1), seeds=1)
+
+
+def test_sub_agents_steps_do_not_count_against_a_budget_of_episodes(lake):
+    learner = hs.QLearning(guidance=hs.Ensemble([hs.QLearning()] * 2))
+    assert hs.compare(lake, {0: 1}, learner=learner, episodes=2, seeds=2).steps >= 3

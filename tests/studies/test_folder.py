@@ -119,6 +119,51 @@ def test_an_edit_to_an_environment_changes_its_digest(edit):
     assert problem_digest(problem_from(SOURCE)) != problem_digest(problem_from(SOURCE.replace(*edit)))
 
 
+SIMULATOR = """
+import headstart as hs
+from typing import NamedTuple
+class Fee(NamedTuple):
+    amount: int
+    def due(self):
+        return self.amount + 7
+class Prices(dict):
+    def __missing__(self, key):
+        return 11
+class Mine(hs.Simulator):
+    prize: float = 1.0
+    def states(self):
+        return 2
+    def actions(self):
+        return 2
+    def reset(self, random):
+        return 0
+    def step(self, state, action, random):
+        return action, self.pay(action), True
+    def pay(self, action):
+        return self.prize * action
+"""
+
+
+def test_an_edit_to_a_simulator_is_not_mixed_with_its_earlier_runs(tmp_path):
+    def study_of(source):
+        exec(source, names := {"__name__": "__main__"})
+        problem = hs.load_problem(names["Mine"]())
+        return hs.study(problem, {"a": ARMS["plain"]}, steps=20, seeds=1, evaluate=False, out=tmp_path)
+
+    assert study_of(SIMULATOR).history.equals(study_of(f"# moved\n{SIMULATOR}").history)
+    with pytest.raises(hs.InputError, match="the problem has changed"):
+        study_of(SIMULATOR.replace("prize * action", "prize - action"))
+
+
+@pytest.mark.parametrize(("made", "edit"), [("Fee(1)", ("+ 7", "- 7")), ("Prices()", ("11", "12"))])
+def test_the_code_of_a_users_own_container_counts(made, edit):
+    def digest_of(source):
+        exec(f"{source}\nmade = {made}", names := {"__name__": "__main__"})
+        return digest(names["made"])
+
+    assert digest_of(SIMULATOR) == digest_of(SIMULATOR) != digest_of(SIMULATOR.replace(*edit))
+
+
 @pytest.mark.parametrize("source", ["tetris", "gamble", "Blackjack-v1", Corridor()], ids=str)
 def test_use_does_not_change_a_digest(source):
     problem = hs.load_problem(source)

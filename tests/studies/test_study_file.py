@@ -173,3 +173,10 @@ def test_any_file_is_read_or_refused(write, text):
 def test_advice_may_be_a_list_of_files(write):
     results = run_study_file(write(START + 'learners = "q-learning"\nadvice = ["down.csv"]'))
     assert list(results.arms) == ["q-learning", "q-learning + down.csv"]
+
+
+def test_a_factory_is_found_beside_the_study_file(write, tmp_path):
+    factory = "import gymnasium\ndef make():\n    return gymnasium.make('FrozenLake-v1')\n"
+    (tmp_path / "inputs" / "pond.py").write_text(factory)
+    text = 'problems.pond = "pond.py:make"\nlearners = "q-learning"\nsteps = 50\nseeds = 2\n'
+    assert run_study_file(write(text)).problems == ["pond"]

@@ -118,3 +118,25 @@ def test_rollouts_do_not_disturb_a_live_environment():
 def test_bad_arguments_are_refused(cliff, options, message):
     with pytest.raises(hs.InputError, match=message):
         hs.sweep(cliff, **{"advice": BEST, **options})
+
+
+class Tiring(gymnasium.Env):
+    """Pays less for every step that it has ever taken."""
+
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    steps = 0
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        return 0, float(action - self.steps), True, False, {}
+
+
+def test_no_run_inherits_an_environment_from_another():
+    def last_run(seeds):
+        found = hs.sweep(hs.load_problem(Tiring()), {0: 1}, [1], episodes=5, seeds=seeds, target=0, workers=1)
+        return found.returns[0, -1].tolist()
+
+    assert last_run([0, 1]) == last_run([1])

@@ -15,6 +15,7 @@ from headstart.problems.grids.drawings import is_drawing
 from headstart.problems.problem import Problem
 
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,7}")
+_VERSIONED_ID = re.compile(r"[\w/-]+-v\d+")
 _FACTORY_NAME = re.compile(r".{2,}:[\w./-]+")
 
 
@@ -63,6 +64,8 @@ def _loader_for(source: Any) -> tuple[Callable[..., Problem], tuple[Any, ...]] |
 
 
 def _is_file_name(text: str) -> bool:
+    if _VERSIONED_ID.fullmatch(text) and os.path.isdir(text):  # noqa: PTH112 (a folder of its results)
+        return False
     looks_like_one = _FILE_NAME.fullmatch(text) and not _FACTORY_NAME.fullmatch(text)
     return bool(looks_like_one) or os.path.exists(text)  # noqa: PTH110 (`Path.exists` raises on a long name)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from headstart.errors import InputError
 from headstart.report.text import format_cell
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Section:
 
     title: str
     text: str = ""
-    figure: "Figure | Path | None" = None
+    figure: "Figure | Path | str | None" = None
     table: pd.DataFrame | None = None
 
 
@@ -41,13 +42,16 @@ def write_report(
     page = pages.get_template("page.html").render(
         title=title, verdict=verdict, sections=sections, command=command, most_rows=_MOST_ROWS
     )
-    with Path(path).open("x", encoding="utf-8") as file:
-        file.write(page)
+    try:
+        with Path(path).open("x", encoding="utf-8") as file:
+            file.write(page)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _as_png(figure: "Figure | Path") -> str:
-    if isinstance(figure, Path):
-        return base64.b64encode(figure.read_bytes()).decode()
+def _as_png(figure: "Figure | Path | str") -> str:
+    if isinstance(figure, Path | str):
+        return base64.b64encode(Path(figure).read_bytes()).decode()
     picture = io.BytesIO()
     figure.savefig(picture, format="png")
     return base64.b64encode(picture.getvalue()).decode()

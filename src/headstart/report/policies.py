@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from headstart.advice.loading import sources_of
 from headstart.errors import InputError
-from headstart.problems.problem import NO_ACTION, Problem
+from headstart.problems.problem import NO_ACTION, Problem, check_problem
 from headstart.report.heat_maps import plot_action_values
 from headstart.report.maps import Layout, plot_arrows
 from headstart.report.marks import AdviceMarks
@@ -26,6 +26,7 @@ def plot_policy(
         q: States x actions of values.
         advice: Any source, or a list of them. Marks show where it stands, and where it is overruled.
     """
+    check_problem(problem)
     actions, values = np.asarray(policy), np.asarray(q, np.float64)
     if actions.shape != problem.shape[:1] or values.shape != problem.shape:
         needed = f"{problem.shape[:1]} and {problem.shape}"

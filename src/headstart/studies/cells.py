@@ -1,8 +1,7 @@
 """A study is a grid of problems x arms. Each cell of it is run once for every seed."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from headstart.learners.catalogue import as_learner
 from headstart.problems.problem import Problem
 from headstart.progress import Advance
 from headstart.studies.runs import Key, Runs
-from headstart.training.batch import Batch
+from headstart.training.batch import Batch, isolated
 from headstart.training.budget import Budget
 from headstart.training.scoring import score
 
@@ -46,11 +45,7 @@ class Cell:
     evaluate: bool
 
     def run(self, seeds: Sequence[int], advance: Advance) -> Runs:
-        problem = self.problem
-        if problem.dynamics.is_live:
-            # A copy, so that no run inherits from another. What cannot be copied runs one at a time.
-            with suppress(Exception):
-                problem = replace(problem, dynamics=problem.dynamics.independent())
+        problem = isolated(self.problem)
         batch = Batch(problem, self.learner, self.advice, seeds)
         history = batch.record(self.budget, advance, policies=self.evaluate)
         if self.evaluate:

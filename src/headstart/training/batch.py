@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,6 +97,14 @@ class Batch:
         values = np.empty((self.setup.runs, *self.setup.problem.shape))
         _write_values(self.agents, self.setup.legal, values)
         return values
+
+
+def isolated(problem: Problem) -> Problem:
+    """The problem with a copy of any live environment, so that no run inherits from another."""
+    if problem.dynamics.is_live:
+        with suppress(InputError):  # what cannot be copied runs one at a time
+            return replace(problem, dynamics=problem.dynamics.independent())
+    return problem
 
 
 @kernel

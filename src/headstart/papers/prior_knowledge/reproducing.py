@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import headstart as hs
+from headstart.papers.output import check_empty, in_words
 from headstart.papers.prior_knowledge.claims import cliff_claims, gamble_claims, maze_claims
 from headstart.papers.prior_knowledge.experiments import Experiments
 from headstart.papers.prior_knowledge.figures import beside_the_paper, bets_by_state, maze_policies
@@ -55,12 +56,12 @@ def reproduce(
     Each cell has 2000 seeds in Gamble, 1000 in Cliff and 200 in Maze; a tenth of that if `quick`;
     or else `seeds`.
     """
-    if any(out.iterdir()):
-        raise hs.InputError(f"{out} already holds files; choose an empty folder")
-    return write_results(Experiments.run(quick=quick, seeds=seeds, workers=workers), out, command)
+    check_empty(out)
+    done = Experiments.run(quick=quick, seeds=seeds, workers=workers)
+    return write_results(done, out, command, quick=quick and seeds is None)
 
 
-def write_results(done: Experiments, out: Path, command: str = "") -> pd.DataFrame:
+def write_results(done: Experiments, out: Path, command: str = "", *, quick: bool = False) -> pd.DataFrame:
     tables = {
         "table1": gamble_table(done.gamble),
         "table2": cliff_table(done.cliff),
@@ -85,8 +86,10 @@ def write_results(done: Experiments, out: Path, command: str = "") -> pd.DataFra
 
     runs = sum(len(sweep.runs) for sweep in done.sweeps)
     verdict = f"{claims['holds'].sum()} of {len(claims)} claims hold, over {runs:,} runs."
-    if done.cliff.returns.shape[1] < _FEWEST_SEEDS:
-        caution = f"With under {_FEWEST_SEEDS} seeds in a cell, the marks of agreement are not reliable."
+    if quick:
+        verdict += " This quick run has a tenth of the seeds."
+    if min(sweep.returns.shape[1] for sweep in done.sweeps) < _FEWEST_SEEDS:
+        caution = f"Where a cell has under {_FEWEST_SEEDS} seeds, its mark of agreement is not reliable."
         logging.getLogger("headstart").warning(caution)
         verdict += f" {caution}"
     hs.write_report(
@@ -94,19 +97,14 @@ def write_results(done: Experiments, out: Path, command: str = "") -> pd.DataFra
         title="Prior knowledge in Gamble, Cliff and Maze (Kim, Lee and Kim)",
         verdict=verdict,
         sections=[
-            hs.Section("Claims", _METHOD, table=_in_words(claims)),
+            hs.Section("Claims", _METHOD, table=in_words(claims)),
             hs.Section(
                 "The tables at a glance", "Lines are our means; dots are the paper's.", out / "tables.png"
             ),
-            *(hs.Section(*_CAPTIONS[name], table=_in_words(table)) for name, table in tables.items()),
+            *(hs.Section(*_CAPTIONS[name], table=in_words(table)) for name, table in tables.items()),
             hs.Section("Figure 3: the bets chosen in each state", figure=out / "figure3.png"),
             hs.Section("A prior that is overruled, and one that prevails", figure=out / "maze_policies.png"),
         ],
         command=command,
     )
     return claims
-
-
-def _in_words(table: pd.DataFrame) -> pd.DataFrame:
-    flags = {name: table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)}
-    return table.assign(**flags).rename(columns=lambda name: name.replace("_", " "))

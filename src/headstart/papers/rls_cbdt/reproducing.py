@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 import headstart as hs
+from headstart.papers.output import check_empty, in_words
 from headstart.papers.rls_cbdt.claims import ABLATIONS, RULES, Curves, ablation_table, check_claims
 from headstart.papers.rls_cbdt.experiments import BEST_C, FULL, OTHER_CS, QUICK, Size, run_all, with_c
 
@@ -21,6 +22,7 @@ def reproduce(
 
     There is one worker by default, which keeps a run under 500 MB.
     """
+    check_empty(out)
     size = QUICK if quick else FULL
     if seeds is not None:
         if not 1 <= seeds <= _MOST_SEEDS:
@@ -50,11 +52,7 @@ def write_results(out: Path, frame: pd.DataFrame, size: Size, command: str = "")
         "the scaling of θ were set after seeing results, so agreement that rests on them is calibration."
     )
     sections = [
-        hs.Section(
-            "Claims",
-            f"{lengths}\n\n{RULES}\n\n{calibration}",
-            table=claims.assign(holds=claims["holds"].map({True: "yes", False: "no"})),
-        ),
+        hs.Section("Claims", f"{lengths}\n\n{RULES}\n\n{calibration}", table=in_words(claims)),
         hs.Section("Ablations", "Lines per game. Steps include the sub-agents' and CBDT's.", table=ablations),
         *_figures(out, frame, curves, size),
     ]

@@ -55,7 +55,7 @@ def compare(
         raise InputError("a comparison needs at least 2 seeds, or it can give no interval")
     target = None if target is None else check_number("target", target)
     total = Budget.of(problem, steps, episodes).total
-    if total < chosen.step_cost:
+    if total < (chosen.step_cost if episodes is None else 1):
         raise InputError("a comparison needs at least one step of learning")
     folder = None if out is None else new_folder(out, problem.name)
 

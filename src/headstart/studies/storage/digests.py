@@ -71,12 +71,8 @@ def _spelling(thing: object) -> bytes | None:
 def _parts(thing: Any) -> list[Any]:
     if isinstance(thing, type | ModuleType | FunctionType | CodeType):
         return _parts_of_code(thing)
-    if isinstance(thing, tuple | list):
-        return list(thing)
-    if isinstance(thing, set | frozenset):
-        return sorted(map(digest, thing))
-    if isinstance(thing, Mapping):
-        return list(thing.items())
+    if isinstance(thing, tuple | list | set | frozenset | Mapping):
+        return _parts_of_container(thing)
     if isinstance(thing, property):
         return [thing.fget, thing.fset]
     if isinstance(thing, functools.cached_property):
@@ -86,6 +82,18 @@ def _parts(thing: Any) -> list[Any]:
     if hasattr(type(thing), "__get__") and hasattr(thing, "__wrapped__"):  # cached, compiled or static
         return [thing.__wrapped__]
     return [type(thing), *_state(thing)]
+
+
+def _parts_of_container(thing: Any) -> list[Any]:
+    """Its contents; and its class too if that is the user's, as a simulator's is."""
+    if isinstance(thing, set | frozenset):
+        contents: list[Any] = sorted(map(digest, thing))
+    else:
+        contents = list(thing.items() if isinstance(thing, Mapping) else thing)
+    module = type(thing).__module__
+    if module == "builtins" or not _is_users(module):
+        return contents
+    return [type(thing), getattr(thing, "__dict__", None), *contents]
 
 
 def _state(thing: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Runs a study file, and writes its report."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -90,8 +91,9 @@ def _at(place: str) -> Iterator[None]:
 
 
 def _beside(folder: Path, source: str) -> str:
-    """The file of that name beside the study file, if there is one; otherwise the name may be an id."""
-    return str(folder / source) if os.path.isfile(folder / source) else source  # noqa: PTH113 (never raises)
+    """A file or `file.py:factory` beside the study file, if it is there; otherwise the name may be an id."""
+    file = re.sub(r"(?<=\.py):\w+$", "", source)
+    return str(folder / source) if os.path.isfile(folder / file) else source  # noqa: PTH113 (never raises)
 
 
 def _problem(name: str, table: ProblemTable, folder: Path, discount: float | None) -> Problem:

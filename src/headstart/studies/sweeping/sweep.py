@@ -24,7 +24,7 @@ from headstart.problems.problem import NO_ACTION, Problem
 from headstart.progress import Advance, Progress
 from headstart.studies.study import seed_list
 from headstart.studies.sweeping.results import Sweep
-from headstart.training.batch import Batch
+from headstart.training.batch import Batch, isolated
 from headstart.training.budget import Budget
 from headstart.training.evaluation import evaluate
 from headstart.training.watching import LONGEST_ROUTE, Greedy, Notes, Watched, Watching, new_notes
@@ -130,7 +130,7 @@ def _run(
     seeds: Sequence[int],
     advance: Advance,
 ) -> _Outcome:
-    batch = Batch(problem, learner, advice, seeds)
+    batch = Batch(isolated(problem), learner, advice, seeds)
     batch.train("episodes", learner.episodes, advance)
     watching = cast("Watching", batch.agents)
 

@@ -82,7 +82,7 @@ def audit(run: "Run") -> Audit:
     found = Findings.of(batch.agents)
     examiner, names = Examiner(found), [source.name for source in batch.setup.advice]
     reports = [
-        _Report(source, batch.setup, found.states, examiner.examine(shares))
+        _Report(source, batch.setup, found.states, examiner.examine(shares, source.rule_of))
         for source, shares in zip(batch.setup.advice, found.shares, strict=True)
     ]
     counts = pd.DataFrame([report.counts() for report in reports])
@@ -115,14 +115,6 @@ class _Report:
         flags[self.states] = by_row
         return flags
 
-    def _rules(self) -> Ints:
-        """The rule behind each mistake: it preferred the advised action, or avoided the better one."""
-        verdicts, rule_of = self.verdicts, self.source.rule_of
-        if rule_of is None:
-            return np.full(verdicts.wrong.sum(), NO_RULE)
-        preferring, avoiding = (rule_of[self.states, each] for each in (verdicts.advised, verdicts.better))
-        return np.where(preferring == NO_RULE, avoiding, preferring)[verdicts.wrong]
-
     def counts(self) -> dict[str, int]:
         counted = {"states": self.speaks, "tested": self.tested, "wrong": self.verdicts.wrong}
         return {name: int(flags.sum()) for name, flags in counted.items()}
@@ -139,7 +131,9 @@ class _Report:
                 "evidence": verdicts.evidence[wrong],
                 "effect": verdicts.effect[wrong],
                 "where": _described(self.problem.states, self.states[wrong]),
-                "rule": [None if rule == NO_RULE else self.source.rules[rule] for rule in self._rules()],
+                "rule": [
+                    None if rule == NO_RULE else self.source.rules[rule] for rule in verdicts.rule[wrong]
+                ],
             }
         )
 
@@ -162,7 +156,7 @@ class _Report:
         )
 
     def by_rule(self) -> pd.DataFrame:
-        rules, count = self._rules(), len(self.source.rules)
+        rules, count = self.verdicts.rule[self.verdicts.wrong], len(self.source.rules)
         effects, known = self.verdicts.effect[self.verdicts.wrong], rules != NO_RULE
         rule_of = self.source.rule_of
         where_tested = replace(self.source, rule_of=None if rule_of is None else rule_of[self.tested])

@@ -3,7 +3,8 @@
 In each state, the best of the actions that the source favours most is set against the best of the
 others. The gap between their Q-values is the *cost*. It is weighed against the errors of the two
 actions, the errors of the states that they lead to, and the chance that those states are worth more
-than has yet been found. Benjamini and Hochberg's rule then picks the states to report.
+than has yet been found. Benjamini and Hochberg's rule then picks the states to report: among
+all states, and again within each rule that the pooled evidence speaks against.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from headstart.advice.advice import NO_RULE
 from headstart.arrays import Flags, Floats, Ints
 from headstart.learners.model_based.findings import Findings
 
@@ -30,6 +32,7 @@ class Verdicts:
     wrong: Flags
     advised: Ints
     better: Ints
+    rule: Ints
     cost: Floats
     evidence: Floats  # in standard errors
     effect: Floats  # on the value from the start
@@ -42,20 +45,26 @@ class Examiner:
         noise = np.random.default_rng(0).standard_normal((len(self._rows), _DRAWS))
         own_errors = found.error[self._rows, found.leader, np.newaxis] * noise
         self._value_errors = _accumulated(onward, own_errors)  # draws of the error in each state's value
-        self._upside = _accumulated(onward, self._own_upside())
+        self._upside = self._room_for_gain()
         self._visits = _accumulated(onward.T, found.starts)
 
-    def _own_upside(self) -> Floats:
-        """How much more each state may be worth, by an action that was tried too little or not at all."""
-        found = self._found
-        values = found.q[self._rows, found.leader]
-        rivals = found.tried & (np.arange(found.q.shape[1]) != found.leader[:, np.newaxis])
-        hoped = np.where(rivals, found.q + found.error, -np.inf).max(axis=1)
-        untried = 1 - found.tried.sum(axis=1) / np.maximum(found.legal.sum(axis=1), 1)
-        upside: Floats = np.maximum(hoped - values, untried * (values.max(initial=-np.inf) - values))
+    def _room_for_gain(self) -> Floats:
+        """How much more each state may be worth, by way of actions tried too little or not at all."""
+        found, leaders = self._found, (self._rows, self._found.leader)
+        hoped = np.where(found.tried, found.q + found.error, np.where(found.legal, found.ceiling, -np.inf))
+        gains = hoped - found.q[leaders][:, np.newaxis]
+        gains[leaders] = np.where(found.tried[leaders], 0, gains[leaders])
+        upside: Floats = np.zeros(len(self._rows))
+        for _ in range(_MOST_SWEEPS):
+            before, upside = (
+                upside,
+                (gains + (found.moves @ upside).reshape(gains.shape)).max(axis=1, initial=0),
+            )
+            if (upside - before).sum() <= _NEGLIGIBLE * upside.sum():
+                break
         return upside
 
-    def examine(self, shares: Floats) -> Verdicts:
+    def examine(self, shares: Floats, rule_of: Ints | None) -> Verdicts:
         from scipy.special import ndtr
 
         found, rows = self._found, self._rows
@@ -73,7 +82,14 @@ class Examiner:
         sure_cost = cost - np.maximum(parting @ self._upside, 0)
         evidence = np.divide(sure_cost, np.sqrt(variance), out=np.zeros(len(rows)), where=contested)
         wrong = np.zeros(len(rows), np.bool_)
-        wrong[contested] = _discoveries((ndtr(-evidence) * rivals.sum(axis=1))[contested])
+        rule = np.full(len(rows), NO_RULE)
+        if rule_of is not None:  # a rule preferred the one action, or else avoided the other
+            preferring, avoiding = rule_of[found.states, advised], rule_of[found.states, better]
+            rule = np.where(preferring == NO_RULE, avoiding, preferring)
+        p_values = np.minimum(ndtr(-evidence) * rivals.sum(axis=1), 1)
+        wrong[contested] = _discoveries(p_values[contested])
+        for states in _states_of_suspect_rules(p_values, np.where(contested, rule, NO_RULE)):
+            wrong[states] |= _discoveries(p_values[states])
 
         # Advice that goes wrong early never reaches its later mistakes, so both policies' visits count.
         advised_moves = found.moves_of(np.where(followed, advised, found.leader))
@@ -85,6 +101,7 @@ class Examiner:
             wrong=wrong & (evidence > 0),
             advised=advised,
             better=better,
+            rule=rule,
             cost=cost,
             evidence=np.minimum(evidence, _MOST_EVIDENCE),
             effect=visits * cost,
@@ -102,8 +119,19 @@ def _accumulated(moves: Any, terms: Floats) -> Floats:
     return total
 
 
+def _states_of_suspect_rules(p_values: Floats, rule: Ints) -> list[Ints]:
+    """The rules whose states, taken together by Stouffer's method, speak against them."""
+    from scipy.special import ndtr, ndtri
+
+    ruled = np.flatnonzero(rule != NO_RULE)
+    rules, rank, sizes = np.unique(rule[ruled], return_inverse=True, return_counts=True)
+    scores = np.bincount(rank, ndtri(np.clip(p_values[ruled], 0.001, 0.999)), len(rules))
+    suspect = _discoveries(ndtr(scores / np.sqrt(sizes))) & (sizes > 1)
+    return [np.flatnonzero(rule == each) for each in rules[suspect]]
+
+
 def _discoveries(p_values: Floats) -> Flags:
     from scipy.stats import false_discovery_control
 
-    found: Flags = false_discovery_control(np.minimum(p_values, 1)) <= FALSE_DISCOVERY_RATE
+    found: Flags = false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE
     return found

@@ -26,8 +26,8 @@ from headstart.engine.roles import Step
 from headstart.learners.model_based.model import END, Model, extended
 from headstart.learners.model_based.trust import Counsel
 
-_DEFERENCE = 0.4  # errors that make up for each factor of e in the prior odds
-_SPREAD_PRIOR, _NOISE_PRIOR = 0.5, 4.0  # what the problem's mean counts for, in actions and in tries
+_DEFERENCE = 0.35  # errors that make up for each factor of e in the prior odds
+_SPREAD_PRIOR, _NOISE_PRIOR = 0.25, 4.0  # what the problem's mean counts for, in actions and in tries
 _EVALUATIONS = 4  # sweeps over the leaders alone, after each over all pairs
 _BLEND_MEMORY = 0.998  # for each new outcome; the values that it was fitted on go out of date
 _ROUNDING = 1e-9  # values this close, relative to the largest, are tied
@@ -74,16 +74,14 @@ class Beliefs(Part):
         count = max(tried - 0.5, 0.0)
         spread = (scatter + _SPREAD_PRIOR * summary.spread) / (count + _SPREAD_PRIOR)
 
-        pooled_noise = _NOISE_PRIOR * model.noise()
         for action in range(len(pairs)):
             pair, rating = pairs[action], ratings[action]
             if pair.tries and rating.prior:
                 rating.unseen = model.unseen(pair)
                 rating.q += rating.unseen * (self._guess(rating, centre) - rating.q)
                 variance = rating.error / model.weight(pair) + rating.unseen * spread / (2 * pair.tries + 2)
-                variance += (pair.scatter + pooled_noise) / (
-                    (pair.tries - pair.branches + _NOISE_PRIOR) * pair.tries
-                )
+                noise = pair.scatter + _NOISE_PRIOR * model.noise(pair)
+                variance += noise / ((pair.tries - pair.branches + _NOISE_PRIOR) * pair.tries)
             else:
                 rating.q, variance = centre, spread
             rating.error = math.sqrt(variance) + summary.tie

@@ -26,6 +26,7 @@ class Findings:
         starts: The share of episodes that started there.
         moves: The discount times the chance of each next state, in row `row * actions + action`.
         shares: For each source, how it splits its preference; a row of zeros where it is silent.
+        ceiling: What an untried action is hoped to be worth.
         trust_marks: Rows of a step and each source's trust at that step.
     """
 
@@ -38,6 +39,7 @@ class Findings:
     starts: Floats
     moves: "csr_array"
     shares: Floats
+    ceiling: float
     trust: Floats
     trust_marks: Floats
 
@@ -62,6 +64,7 @@ class Findings:
             starts=places["starts"] / max(places["starts"].sum(), 1),
             moves=_moves(agents, met),
             shares=shares,
+            ceiling=float(rows_of(agents.optimism.outlook)["ceiling"][0]),
             trust=trust.copy(),
             trust_marks=np.vstack([marks[marks[:, 0] < clock["steps"]], [clock["steps"], *trust]]),
         )

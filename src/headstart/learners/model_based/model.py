@@ -10,7 +10,8 @@ Three things are learnt from all pairs together, so that a few tries of one pair
   (in the manner of Good 1953). It soon nears 0 in a deterministic problem.
 - The *evenness* α: an outcome seen c times has the chance (c + α) / (n + kα) among those seen. α is
   the candidate that has best predicted repeated outcomes. It is large where they are like a die's.
-- The *noise*: the variance of a reward, given the pair and the outcome, where it varies at all.
+- The *noise*: the variance of a reward, given the pair and the outcome. Many problems pay only at
+  the end, so steps that end an episode have a noise of their own.
 """
 
 import math
@@ -34,6 +35,7 @@ _PAIR = np.dtype(
         ("scatter", np.float64),  # the squared deviations of its rewards from their outcomes' means
         ("branches", np.uint32),  # how many outcomes it has
         ("first", np.uint32),  # of its outcomes; 0 ends a list
+        ("ends", np.uint32),  # 1 if it has ever ended an episode
         ("group", np.uint32),  # of the pairs with about as many tries and outcomes
     ],
     align=True,
@@ -42,6 +44,7 @@ _OUTCOME = np.dtype(
     [("count", np.float64), ("reward", np.float64), ("place", np.uint32), ("next", np.uint32)], align=True
 )
 _GROUP = np.dtype([("tries", np.float64), ("surprises", np.float64)])
+_NOISE = np.dtype([("scatter", np.float64), ("repeats", np.float64)])
 
 _MOST_BRANCHES = 8  # pairs with more outcomes share a group
 _GROUPS = 2 * 48 * _MOST_BRANCHES  # two for each doubling of the tries
@@ -57,6 +60,7 @@ class Model(Part):
     pairs: Records
     outcomes: Records
     groups: Records
+    noises: Records  # of steps that go on, and of those that end an episode
     evenness_fit: Floats  # the log-likelihood of each candidate
     totals: Record
 
@@ -91,6 +95,7 @@ class Model(Part):
             at = index(totals.outcomes)
             self.outcomes[at].place, self.outcomes[at].next, pair.first = reached, pair.first, at
             pair.branches += 1
+            pair.ends |= step.terminated
             totals.outcomes += 1
             totals.stale += 1
 
@@ -99,6 +104,7 @@ class Model(Part):
         pair.group = int(2 * math.log2(pair.tries)) * _MOST_BRANCHES + min(pair.branches, _MOST_BRANCHES) - 1
         self.places[place].tries += 1
         totals.steps += 1
+        totals.episodes += step.terminated or step.truncated
         return bool(surprised)
 
     def _add_reward(self, pair: Record, outcome: Record, reward: float) -> None:
@@ -106,12 +112,10 @@ class Model(Part):
         deviation = reward - outcome.reward
         outcome.reward += deviation / outcome.count
         scatter = deviation * (reward - outcome.reward)
-        if pair.scatter:
-            self.totals.noisy_repeats += outcome.count > 1
-        elif scatter:
-            self.totals.noisy_repeats += int(pair.tries) + 1 - pair.branches
         pair.scatter += scatter
-        self.totals.scatter += scatter
+        noise = self.noises[int(outcome.place == END)]
+        noise.scatter += scatter
+        noise.repeats += outcome.count > 1
         self.totals.least_reward = min(self.totals.least_reward, reward)
         self.totals.most_reward = max(self.totals.most_reward, reward)
 
@@ -142,8 +146,8 @@ class Model(Part):
         group = self.groups[pair.group]
         return float((group.surprises + 1 / (pair.tries + 1)) / (group.tries + 2))
 
-    def noise(self) -> float:
-        return float(self.totals.scatter / max(self.totals.noisy_repeats, 1))
+    def noise(self, pair: Record) -> float:
+        return float(self.noises[pair.ends].scatter / max(self.noises[pair.ends].repeats, 1))
 
     def randomness(self) -> float:
         """How often the second try of a pair differed from the first."""
@@ -177,18 +181,18 @@ def empty_model(setup: Setup, discount: float) -> Model:
         pairs=per_run(np.zeros((runs, places, actions), _PAIR)),
         outcomes=per_run(np.zeros((runs, places * actions), _OUTCOME)),
         groups=per_run(np.zeros((runs, _GROUPS), _GROUP)),
+        noises=per_run(np.zeros((runs, 2), _NOISE)),
         evenness_fit=per_run(np.zeros((runs, len(_EVENNESS)))),
         totals=memo(
             runs,
             steps=0,
+            episodes=0,
             places=1,  # in use, with the end
             outcomes=1,  # in use, with the entry that ends lists
             tried=0,  # pairs
             stale=0,  # new outcomes since the last new state
-            noisy_repeats=0,  # repeated outcomes, of the pairs that have any scatter
             second_tries=0,
             second_differed=0,
-            scatter=0.0,
             evenness=0.0,
             least_reward=math.inf,
             most_reward=-math.inf,

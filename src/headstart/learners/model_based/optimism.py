@@ -10,9 +10,10 @@ stops bonuses from piling up along a path until they drown the ceiling.
 No bound on the rewards is known, so the ceiling has to allow for riches in states not yet met. It
 rises with the square of the tries per pair, and falls while new outcomes lead only to known states.
 
-Advice acts in two ways. Of untried actions, the advised one goes first, which costs nothing. And
-once advice has been tested, the hope of an action that it disfavours is drawn back towards its Q.
-That *damping* wears off with every visit and with time, so nothing is ruled out for good.
+Advice acts in three ways. It gets a short *trial* at the start, in which it is simply followed. Of
+untried actions, the advised one goes first, which costs nothing. And once advice has been tested,
+the hope of an action that it disfavours is drawn back towards its Q. That *damping* wears off with
+every visit and with time, so nothing is ruled out for good.
 """
 
 import math
@@ -27,13 +28,16 @@ from headstart.engine.luck import Luck, below, fork
 from headstart.learners.model_based.beliefs import Beliefs
 from headstart.learners.model_based.model import Model, extended
 
-_BONUS, _BONUS_GROWTH = 0.8, 0.25  # errors; and the power of a state's tries by which that grows
+_BONUS, _BONUS_GROWTH = 0.75, 0.3  # errors; and the power of a state's tries by which that grows
 _REBATE, _REBATE_RATE = 0.7, 0.02  # the share of the usual bonus taken off; how fast "usual" moves
 _WISHFULNESS = 0.15  # the share of unseen outcomes taken to reach the ceiling
 _HEADROOM = 3.0  # of the ceiling over the highest value, in square roots of the spread
 _RICHES = 0.08
 _LONGEST_HORIZON = 100.0
-_DAMPING = 2.5
+_GRACE = 2.0  # tries by which an action may fall short before it is forced
+_TRIAL_STEPS, _TRIAL_STEPS_A_STATE = 20, 4  # so the trial lasts while it keeps meeting new states
+_DAMPING, _LONGEST_ODDS = 2.5, 4.0
+_DAMPED_REACH = 2.0  # times the way to the plain ceiling; advice says nothing against riches unseen
 _TESTS_TO_DAMP = 3.0  # damping is at half strength after this much evidence about advice
 _WEAR_BY_VISIT, _WEAR_BY_TIME = 0.3, 0.06  # for each try in this state; and in the mean state
 
@@ -57,11 +61,11 @@ class Optimism(Part):
         span = totals.most_reward - totals.least_reward
         horizon = min(1 / (1 - model.discount), _LONGEST_HORIZON)
         riches = (span or abs(totals.most_reward) or 1e-50) * horizon * (totals.steps / totals.tried) ** 2
-        headroom = _HEADROOM * math.sqrt(summary.spread) + _RICHES * riches / (1 + max(totals.stale, 0))
-        self.outlook.ceiling = summary.highest + headroom
+        self.outlook.plain_ceiling = summary.highest + _HEADROOM * math.sqrt(summary.spread)
+        self.outlook.ceiling = self.outlook.plain_ceiling + _RICHES * riches / (1 + max(totals.stale, 0))
         # Where one try settles an action, little is saved by not trying it.
         tested = summary.tests / (summary.tests + _TESTS_TO_DAMP)
-        self.outlook.damping = _DAMPING * tested * (model.randomness() + 0.02) / model.legal.shape[1]
+        self.outlook.damping = _DAMPING * tested * model.randomness()
         self.outlook.wear = 1 + _WEAR_BY_TIME * totals.steps / totals.places
 
     def _hope(self, model: Model, beliefs: Beliefs, place: int, action: int) -> float:
@@ -72,9 +76,10 @@ class Optimism(Part):
         hope += _WISHFULNESS * rating.unseen * max(outlook.ceiling - hope, 0.0)
         hope = min(hope + self.boldness[place] * rating.error - _REBATE * outlook.bonus, outlook.ceiling)
         if rating.prior < 1 and hope > rating.q and action != beliefs.verdicts[place].leader:
-            against = outlook.damping * (1 - rating.prior)
-            patience = (outlook.wear + _WEAR_BY_VISIT * model.places[place].tries) * rating.prior
-            hope = rating.q + (hope - rating.q) * patience / (patience + against)
+            odds = min((1 - rating.prior) / (rating.prior * model.legal.shape[1]), _LONGEST_ODDS)
+            wear = outlook.wear + _WEAR_BY_VISIT * model.places[place].tries
+            excess = min(hope - rating.q, _DAMPED_REACH * max(outlook.plain_ceiling - rating.q, 0.0))
+            hope -= excess * outlook.damping * odds / (wear + outlook.damping * odds)
         return float(hope)
 
     def back_up(self, model: Model, beliefs: Beliefs, place: int) -> None:
@@ -92,10 +97,12 @@ class Optimism(Part):
 
     def choose(self, model: Model, beliefs: Beliefs, place: int, luck: Luck) -> int:
         """The action of the highest hope. Ties go to the untried, then to the advised, then to chance."""
-        actions, ratings = model.legal.shape[1], beliefs.ratings[place]
+        ratings, totals, outlook = beliefs.ratings[place], model.totals, self.outlook
+        if totals.episodes or totals.steps > _TRIAL_STEPS + _TRIAL_STEPS_A_STATE * totals.places:
+            outlook.on_trial = False
         chosen, best, precedence, tied = 0, -math.inf, 0.0, 0
-        for action in range(actions):
-            if not ratings[action].prior:
+        for action in range(len(ratings)):
+            if not ratings[action].prior or (outlook.on_trial and ratings[action].prior < 1):
                 continue
             hope = self._hope(model, beliefs, place, action)
             rank = ratings[action].prior + (not model.pairs[place, action].tries)
@@ -107,7 +114,16 @@ class Optimism(Part):
         self.hopes[place] = best
         if model.pairs[place, chosen].tries:
             bonus = self.boldness[place] * ratings[chosen].error
-            self.outlook.bonus += _REBATE_RATE * (bonus - self.outlook.bonus)
+            outlook.bonus += _REBATE_RATE * (bonus - outlook.bonus)
+        return self._unless_starved(model, beliefs, place, chosen)
+
+    def _unless_starved(self, model: Model, beliefs: Beliefs, place: int, chosen: int) -> int:
+        """Bad luck can make an action look surely bad, so each gets about the root of the mean tries."""
+        pairs = model.pairs[place]
+        fewest = math.sqrt(model.randomness() * model.places[place].tries / len(pairs)) - _GRACE
+        for action in range(len(pairs)):
+            if pairs[action].tries < fewest and beliefs.ratings[place, action].prior:
+                chosen, fewest = action, pairs[action].tries
         return chosen
 
     def grown(self, places: int) -> Self:
@@ -119,5 +135,14 @@ def fresh_optimism(model: Model) -> Optimism:
     return Optimism(
         hopes=per_run(np.zeros((runs, places))),
         boldness=per_run(np.zeros((runs, places))),
-        outlook=memo(runs, ceiling=0.0, bonus=0.0, damping=0.0, wear=1.0, forwards=True),
+        outlook=memo(
+            runs,
+            ceiling=0.0,
+            plain_ceiling=0.0,
+            bonus=0.0,
+            damping=0.0,
+            wear=1.0,
+            forwards=True,
+            on_trial=True,
+        ),
     )

@@ -105,6 +105,14 @@ def peers(seeds):
     print_row("Default learner", *(cell(*result) for result in ours))
 
 
+def right_advice(seeds):
+    print_head("With right advice: the share of the way to the optimum", "Problem", "Lowest", "Mean")
+    checkpoints = np.geomspace(50, 10_000, 30).astype(int)
+    for name in (*MAIN, "noisy grid", "bandits"):
+        shares = np.array([task(name).shares("right", seed, checkpoints) for seed in seeds])
+        print_row(name, f"{shares.min(axis=1).mean():.2f}", f"{shares.mean():.3f}")
+
+
 def audit(seeds):
     budgets, kinds = (3_000, 10_000, 100_000), ("right", "mostly", "random")
     print_head(
@@ -169,6 +177,7 @@ PARTS = {
     "held-out": functools.partial(by_advice, "Held out", HELD_OUT),
     "baseline": baseline,
     "peers": peers,
+    "right-advice": right_advice,
     "audit": audit,
     "tetris": tetris,
     "cost": cost,

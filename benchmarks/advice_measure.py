@@ -22,7 +22,7 @@ class Task:
         self.problem = problem = make()
         self.solution, self.horizon = hs.solve(problem), scoring_horizon(problem)
         uniform = problem.legal / np.maximum(problem.legal.sum(axis=1, keepdims=True), 1)
-        floor = hs.evaluate(problem, uniform, horizon=self.horizon).value
+        self.floor = floor = hs.evaluate(problem, uniform, horizon=self.horizon).value
         self.goal = floor + share * (self.solution.value - floor)
         self.is_best = self.solution.q >= self.solution.q.max(axis=1, keepdims=True) - TIE
 
@@ -48,21 +48,27 @@ class Task:
     def steps_needed(self, learner, kind, seed, limit):
         """The first of three good checks in a row, or infinity if that would be past the limit."""
         batch = Batch(self.problem, learner, self.advice(kind, seed), [seed])
-        good = []
-        for check in (round(50 * 1.15**power) for power in itertools.count()):
+        checks, good = (round(50 * 1.15**power) for power in itertools.count()), []
+        while len(good) < CHECKS_IN_A_ROW:
+            check = next(checks)
             if check > limit and not good:
                 return math.inf
             batch.train("steps", check)
             policies = batch.policies().astype(np.int64)
             value = start_values(self.problem.table, policies, self.problem.discount, self.horizon)[0]
             good = [*good, check] if value >= self.goal else []
-            if len(good) == CHECKS_IN_A_ROW:
-                return good[0]
+        return good[0]
 
     def measure(self, learner, kind, seeds, limit):
         """The geometric mean of the steps, where a failed run counts as the limit; and how many failed."""
         steps = np.array([self.steps_needed(learner, kind, seed, limit) for seed in seeds])
         return geometric_mean(np.minimum(steps, limit)), int(np.isinf(steps).sum())
+
+    def shares(self, kind, seed, checkpoints):
+        """How far the default learner's policy is from the random policy towards the optimum."""
+        advice, steps = list(self.advice(kind, seed)), int(checkpoints[-1])
+        curve = hs.learn(self.problem, advice=advice, steps=steps, checkpoints=checkpoints, seed=seed).curve
+        return (curve.value.to_numpy()[1:] - self.floor) / (self.solution.value - self.floor)
 
     def tuned_q_learning(self, seeds, limit):
         """The best of 20 settings. Each is cut off at three times the steps of the best so far."""

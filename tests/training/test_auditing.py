@@ -82,7 +82,7 @@ def test_auditing_changes_nothing(fork):
 
 
 def test_what_cannot_be_audited_is_refused(fork):
-    with pytest.raises(hs.InputError, match="only the default learner .* not QLearning"):
+    with pytest.raises(hs.InputError, match=r"only the default learner .* not QLearning"):
         hs.audit(hs.learn(fork, "q-learning", advice={0: 0}, steps=10))
     with pytest.raises(hs.InputError, match="no advice"):
         hs.audit(hs.learn(fork, steps=10))

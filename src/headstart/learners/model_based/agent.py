@@ -21,7 +21,7 @@ from headstart.learners.model_based.trust import counsel
 from headstart.problems.problem import Problem
 
 # Planning for each step, in pairs and outcomes visited. It tapers off as steps come to change less.
-_SURVEY_WORK, _SWEEP_WORK, _TAPER = 200, 1600, 0.3
+_SURVEY_WORK, _SWEEP_WORK, _TAPER = 160, 1400, 0.3
 _REVIEW_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _SETTLED = 10_000_000, 3, 50, 1e-5
 _LOGGED_STEPS_AT_ONCE = 200_000
 
@@ -53,7 +53,7 @@ class ModelAgent(Agent):
     def learn(self, step: Step, luck: Luck) -> None:
         model, clock = self.model, self.clock
         if self.remember(step):
-            self.beliefs.fit_blend(model, step)
+            self.beliefs.take_surprise(model, step)
         place = index(model.place_of[step.state])
         self.beliefs.weigh(model, place)
         self.optimism.back_up(model, self.beliefs, place)

@@ -1,16 +1,13 @@
 """What each action is believed to be worth, how surely, and which one to recommend.
 
-Let y = r + γV(s') over a pair's outcomes, and m its mean. For the share μ of outcomes not yet seen
-there are two guesses. One is the state's *centre*, the mean of m over its tried actions. The other
-is m with each V(s') replaced by the *company* of s': the mean value of the states that come out of
-the same pairs as s' does. Their blend g is fitted by least squares, as new outcomes turn up.
+Let y = r + γV(s') over a pair's outcomes, m its mean, and g the guess at those not yet seen.
 
     Q = (1 − μ) m + μ g
-    error² = variance(y) / (n + kα) + μ spread / 2(n + 1) + noise / n
+    error² = variance(y) / (n + kα) + κ μ spread / n² + noise / n
 
-The *spread* is the variance of y over the whole state. An untried action has Q = centre and error² =
-spread. The *leader* of a state is its best action, where advice settles the calls that are within
-the errors, and V is the leader's Q.
+A state's *centre* is the mean of m over its tried actions, and its *spread* the variance of y over
+them all. An untried action has Q = centre and error² = spread. The *leader* is the state's best
+action, where advice settles the calls that are within the errors, and V is the leader's Q.
 """
 
 import math
@@ -20,137 +17,150 @@ import numpy as np
 
 from headstart.arrays import Floats, Record, Records
 from headstart.engine.batching import memo, per_run, rows_of
-from headstart.engine.compiling import Part, index, inline
+from headstart.engine.compiling import Part, index
 from headstart.engine.luck import Luck, below, fork
 from headstart.engine.roles import Step
+from headstart.learners.model_based.guessing import COMPANY, Guesser, close_count, count_company, guesser
 from headstart.learners.model_based.model import END, Model, extended
+from headstart.learners.model_based.ratings import RATING, leader_of, write_support
 from headstart.learners.model_based.trust import Counsel
 
-_DEFERENCE = 0.35  # errors that make up for each factor of e in the prior odds
-_SPREAD_PRIOR, _NOISE_PRIOR = 0.25, 4.0  # what the problem's mean counts for, in actions and in tries
+_SPREAD_PRIOR = 0.25  # what the whole problem's spread counts for, in actions
+_WARINESS, _WARY_BELOW = 2.5, 1 / 3  # errors of the mean reward; and the prior odds at which it sets in
 _EVALUATIONS = 4  # sweeps over the leaders alone, after each over all pairs
-_BLEND_MEMORY = 0.998  # for each new outcome; the values that it was fitted on go out of date
 _ROUNDING = 1e-9  # values this close, relative to the largest, are tied
 
 _VERDICT = np.dtype(
     [
         ("centre", np.float64),
-        ("company", np.float64),
-        ("company_sum", np.float64),  # towards the next survey's
-        ("company_count", np.uint32),
+        ("spread", np.float64),
+        ("variance", np.float64),  # of V
+        ("markdown", np.float64),  # of V below the leader's Q
         ("leader", np.uint32),
-    ]
+    ],
+    align=True,
 )
-_RATING = np.dtype([(name, np.float64) for name in ("q", "error", "unseen", "by_company", "prior")])
 
 
 class Beliefs(Part):
     counsel: Counsel
+    guesser: Guesser
     values: Floats  # V, by place
+    company: Records  # by place
     verdicts: Records  # by place
     ratings: Records  # by pair
-    support: Floats  # by action; for `_test_advice`
+    support: Floats  # by action, for the counsel to hear
     summary: Record
 
     def meet(self, model: Model, place: int, value: float) -> None:
         """Take in a new place, at a first guess of its value."""
-        self.values[place] = self.verdicts[place].company = value
+        self.values[place] = self.company[place].value = value
+        self.verdicts[place].variance = self.summary.ignorance
         self.counsel.set_priors(model, model.places[place].state, self.ratings[place])
 
     def weigh(self, model: Model, place: int) -> tuple[float, float]:
-        """Rate the actions of one place afresh. Returns its spread, as a sum and a count."""
-        pairs, ratings, summary = model.pairs[place], self.ratings[place], self.summary
+        """Rate the actions of one place afresh. Returns its own spread, as a sum and a count."""
+        pairs, ratings, verdict = model.pairs[place], self.ratings[place], self.verdicts[place]
         tried, total, scatter = 0, 0.0, 0.0
         for action in range(len(pairs)):
             if pairs[action].tries and ratings[action].prior:
-                mean, variance, shift = self._moments(model, pairs[action])
-                ratings[action].q, ratings[action].error = mean, variance  # until the loop below
-                ratings[action].by_company = mean + shift
-                tried, total, scatter = tried + 1, total + mean, scatter + variance
-        centre = total / tried if tried else self.values[place]
+                self._sum_up(model, pairs[action], ratings[action])
+                tried, total, scatter = tried + 1, total + ratings[action].q, scatter + ratings[action].error
+        verdict.centre = total / tried if tried else self.values[place]
         for action in range(len(pairs)):
             if pairs[action].tries and ratings[action].prior:
-                scatter += (ratings[action].q - centre) ** 2
+                scatter += (ratings[action].q - verdict.centre) ** 2
         count = max(tried - 0.5, 0.0)
-        spread = (scatter + _SPREAD_PRIOR * summary.spread) / (count + _SPREAD_PRIOR)
-
+        verdict.spread = (scatter + _SPREAD_PRIOR * self.summary.spread) / (count + _SPREAD_PRIOR)
         for action in range(len(pairs)):
-            pair, rating = pairs[action], ratings[action]
-            if pair.tries and rating.prior:
-                rating.unseen = model.unseen(pair)
-                rating.q += rating.unseen * (self._guess(rating, centre) - rating.q)
-                variance = rating.error / model.weight(pair) + rating.unseen * spread / (2 * pair.tries + 2)
-                noise = pair.scatter + _NOISE_PRIOR * model.noise(pair)
-                variance += noise / ((pair.tries - pair.branches + _NOISE_PRIOR) * pair.tries)
-            else:
-                rating.q, variance = centre, spread
-            rating.error = math.sqrt(variance) + summary.tie
+            self._rate(model, pairs[action], ratings[action], verdict)
 
-        leader = _leader(ratings)
-        self.verdicts[place].centre, self.verdicts[place].leader = centre, leader
-        self.values[place] = ratings[leader].q
+        verdict.leader = leader_of(ratings)
+        leading = ratings[verdict.leader]
+        verdict.variance = leading.error**2 + leading.onward if tried else self.summary.ignorance
+        verdict.markdown = self._markdown(model, place)
+        self.values[place] = leading.q - verdict.markdown
         return scatter, count
 
-    def _moments(self, model: Model, pair: Record) -> tuple[float, float, float]:
-        """The mean and variance of y, and how far company would shift the mean."""
+    def _sum_up(self, model: Model, pair: Record, rating: Record) -> None:
+        """Leave the mean of y in `q`, and its variance in `error`, for `_rate` to finish."""
         outcome, at = model.outcomes[pair.first], pair.first
         first = outcome.reward + model.discount * self.values[outcome.place]  # sums from it keep precision
-        total = squares = shift = 0.0
+        total = squares = shift = onward = 0.0
         while at:
             outcome = model.outcomes[at]
             weight, value = outcome.count + model.totals.evenness, self.values[outcome.place]
             gap = outcome.reward + model.discount * value - first
             total, squares = total + weight * gap, squares + weight * gap * gap
-            shift += weight * (self.verdicts[outcome.place].company - value)
+            shift += weight * (self.company[outcome.place].value - value)
+            onward += weight * self.verdicts[outcome.place].variance
             at = outcome.next
         share = 1 / model.weight(pair)
-        variance = max(squares * share - (total * share) ** 2, 0.0)
-        return first + total * share, variance, model.discount * shift * share
+        rating.q, rating.error = first + total * share, max(squares * share - (total * share) ** 2, 0.0)
+        rating.by_company = rating.q + model.discount * shift * share
+        rating.onward = model.discount**2 * onward * share
 
-    def _guess(self, rating: Record, centre: float) -> float:
-        return float(rating.by_company + self.summary.blend * (centre - rating.by_company))
+    def _rate(self, model: Model, pair: Record, rating: Record, verdict: Record) -> None:
+        if pair.tries and rating.prior:
+            rating.unseen = model.unseen(pair)
+            rating.q += rating.unseen * (self.guesser.guess(rating, verdict.centre) - rating.q)
+            rating.onward *= 1 - rating.unseen
+            variance = rating.error / model.weight(pair) + model.reward_variance(pair)
+            variance += self.guesser.fit.miss * rating.unseen * verdict.spread / pair.tries**2
+        else:
+            rating.q, rating.onward, variance = verdict.centre, 0.0, verdict.spread
+        rating.error = math.sqrt(variance) + self.summary.tie
 
-    def fit_blend(self, model: Model, step: Step) -> None:
-        """See which guess came closer to an outcome that is new to its pair."""
+    def _markdown(self, model: Model, place: int) -> float:
+        """A loop of lucky rewards feeds its own values, so one against trusted advice is marked down."""
+        leader, ratings = self.verdicts[place].leader, self.ratings[place]
+        pair, leading, advised = model.pairs[place, leader], ratings[leader], -math.inf
+        if leading.prior >= _WARY_BELOW or not pair.tries:
+            return 0.0
+        for rating in ratings:
+            advised = max(advised, rating.q) if rating.prior == 1 else advised
+        wariness = _WARINESS * (1 - leading.prior / _WARY_BELOW)
+        return float(min(wariness * math.sqrt(model.reward_variance(pair)), max(leading.q - advised, 0.0)))
+
+    def take_surprise(self, model: Model, step: Step) -> None:
+        """Learn to guess from an outcome that is new to its pair, if its value is known."""
         place, reached = model.place_of[step.state], model.place_of[step.next_state]
-        if step.terminated or model.places[reached].tries:
-            summary, by_company = self.summary, self.ratings[place, step.action].by_company
+        verdict = self.verdicts[place]
+        if (step.terminated or model.places[reached].tries) and verdict.spread > self.summary.tie**2:
             found = step.reward + (0.0 if step.terminated else model.discount * self.values[reached])
-            apart = self.verdicts[place].centre - by_company
-            summary.blend_products = _BLEND_MEMORY * summary.blend_products + apart * (found - by_company)
-            summary.blend_squares = _BLEND_MEMORY * summary.blend_squares + apart * apart
-            if summary.blend_squares > summary.tie**2:
-                summary.blend = min(max(summary.blend_products / summary.blend_squares, 0.0), 1.0)
+            self.guesser.learn(self.ratings[place, step.action], verdict.centre, verdict.spread, found)
 
     def survey(self, model: Model) -> float:
         """One round of modified policy iteration over the whole model. Returns the largest change."""
-        summary, places = self.summary, model.totals.places
+        summary, places, is_advised = self.summary, model.totals.places, len(self.counsel.sources) > 0
         scatter = count = change = 0.0
         for turn in range(1, places):
             place = index(places - turn)  # rewards tend to lie beyond the places met first
+            state = model.places[place].state
             if not model.places[place].tries:
                 self.values[place] = summary.typical
+            if is_advised:
+                self.counsel.set_priors(model, state, self.ratings[place])
             before = self.values[place]
-            if len(self.counsel.sources):
-                self.counsel.set_priors(model, model.places[place].state, self.ratings[place])
             own_scatter, own_count = self.weigh(model, place)
             scatter, count = scatter + own_scatter, count + own_count
             change = max(change, abs(self.values[place] - before))
-            self._count_company(model, place)
-            if own_count > 1 and len(self.counsel.sources):
-                self._test_advice(model, place)
+            count_company(model, place, self.values, self.company)
+            if is_advised and own_count > 1:
+                write_support(model.pairs[place], self.ratings[place], self.support)
+                self.counsel.hear(model, state, self.support)
         summary.spread, summary.tests = scatter / max(count, 1.0), self.counsel.reconsider()
 
         for sweep in range(_EVALUATIONS):
             for turn in range(1, places):
                 self._follow_leader(model, turn if sweep % 2 else places - turn)
-        self._summarise(model)
+        self._summarise(places)
         return change
 
     def _follow_leader(self, model: Model, place: int) -> None:
         """Back up the leader alone, solving at once for any chance that it stays in place."""
         verdict = self.verdicts[place]
-        pair = model.pairs[place, verdict.leader]
+        pair, rating = model.pairs[place, verdict.leader], self.ratings[place, verdict.leader]
         total, staying, at = 0.0, 0.0, pair.first
         if not at:
             return
@@ -163,52 +173,18 @@ class Beliefs(Part):
             else:
                 total += weight * model.discount * self.values[outcome.place]
             at = outcome.next
-        rating = self.ratings[place, verdict.leader]
         share = (1 - rating.unseen) / model.weight(pair)
-        guessed = rating.unseen * self._guess(rating, verdict.centre)
-        self.values[place] = (share * total + guessed) / (1 - share * staying)
+        rest = rating.unseen * self.guesser.guess(rating, verdict.centre) - verdict.markdown
+        self.values[place] = (share * total + rest) / (1 - share * staying)
 
-    def _count_company(self, model: Model, place: int) -> None:
-        """Tell each state that a pair has led to what the pair's other states are worth."""
-        for pair in model.pairs[place]:
-            total, others, at = 0.0, -1, pair.first if pair.branches > 1 else index(0)
-            while at:
-                outcome = model.outcomes[at]
-                total, others = total + self.values[outcome.place], others + (outcome.place != END)
-                at = outcome.next
-            at = pair.first if others > 0 else index(0)
-            while at:
-                outcome = model.outcomes[at]
-                if outcome.place != END:
-                    self.verdicts[outcome.place].company_sum += (total - self.values[outcome.place]) / others
-                    self.verdicts[outcome.place].company_count += 1
-                at = outcome.next
-
-    def _test_advice(self, model: Model, place: int) -> None:
-        """Tell the counsel how likely each action is to be best. An untried one keeps its 1 / L."""
-        pairs, ratings = model.pairs[place], self.ratings[place]
-        best = ratings[self.verdicts[place].leader]
-        for action in range(len(pairs)):
-            if pairs[action].tries and ratings[action].prior and ratings[action].q > best.q:
-                best = ratings[action]
-        tried, total = 0, 0.0
-        for action in range(len(pairs)):
-            self.support[action] = 0.0
-            if pairs[action].tries and ratings[action].prior:
-                self.support[action] = _odds_of_beating(ratings[action], best)
-                tried, total = tried + 1, total + self.support[action]
-        for action in range(len(pairs)):
-            self.support[action] = self.support[action] * tried / total if pairs[action].tries else 1.0
-        self.counsel.hear(model, model.places[place].state, self.support)
-
-    def _summarise(self, model: Model) -> None:
+    def _summarise(self, places: int) -> None:
         summary, highest, lowest, total = self.summary, -math.inf, math.inf, 0.0
-        for place in range(1, model.totals.places):
-            value, verdict = self.values[place], self.verdicts[place]
-            verdict.company = (verdict.company_sum + value) / (verdict.company_count + 1)
-            verdict.company_sum, verdict.company_count = 0.0, 0
+        for place in range(1, places):
+            value = self.values[place]
+            close_count(self.company[place], value)
             highest, lowest, total = max(highest, value), min(lowest, value), total + value
-        summary.highest, summary.typical = highest, total / (model.totals.places - 1)
+        summary.highest, summary.typical = highest, total / (places - 1)
+        summary.ignorance = (highest - lowest) ** 2 + summary.spread
         summary.tie = _ROUNDING * max(abs(highest), abs(lowest)) + 1e-100
 
     def recommend(self, model: Model, state: int, luck: Luck) -> int:
@@ -229,68 +205,38 @@ class Beliefs(Part):
     def copy_from(self, other: Self, places: int) -> None:
         for place in range(places):
             self.values[place], self.verdicts[place] = other.values[place], other.verdicts[place]
+            self.company[place] = other.company[place]
             for action in range(len(self.support)):
                 self.ratings[place, action] = other.ratings[place, action]
         for source in range(len(self.counsel.sources)):
             self.counsel.sources[source] = other.counsel.sources[source]
+        self.guesser.fit.blend, self.guesser.fit.miss = other.guesser.fit.blend, other.guesser.fit.miss
         mine, theirs = self.summary, other.summary
-        mine.spread, mine.typical, mine.tie = theirs.spread, theirs.typical, theirs.tie
-        mine.blend = theirs.blend
+        mine.spread, mine.typical = theirs.spread, theirs.typical
+        mine.ignorance, mine.tie = theirs.ignorance, theirs.tie
 
     def grown(self, places: int) -> Self:
-        return self._replace(
-            values=extended(self.values, places),
-            verdicts=extended(self.verdicts, places),
-            ratings=extended(self.ratings, places),
-        )
-
-
-@inline
-def _leader(ratings: Records) -> int:
-    """The best action by the evidence, unless one with better prior odds comes close enough."""
-    leader, highest = 0, -math.inf
-    for action in range(len(ratings)):
-        if ratings[action].prior and ratings[action].q > highest:
-            leader, highest = action, ratings[action].q
-    best, lead = ratings[leader], 0.0
-    for action in range(len(ratings)):
-        rating = ratings[action]
-        if rating.prior > best.prior:
-            allowance = _DEFERENCE * _error_of_gap(rating, best) * math.log(rating.prior / best.prior)
-            if rating.q + allowance - highest > lead:
-                leader, lead = action, rating.q + allowance - highest
-    return leader
-
-
-@inline
-def _error_of_gap(one: Record, other: Record) -> float:
-    return math.sqrt(one.error**2 + other.error**2)
-
-
-@inline
-def _odds_of_beating(rating: Record, best: Record) -> float:
-    """By Student's t with 2 degrees of freedom, whose heavy tails allow for errors that are too small."""
-    gap = (best.q - rating.q) / _error_of_gap(rating, best)
-    return float(2 / (math.sqrt(2 + gap * gap) + gap) ** 2)
+        by_place = "values", "company", "verdicts", "ratings"
+        return self._replace(**{name: extended(getattr(self, name), places) for name in by_place})
 
 
 def blank_beliefs(model: Model, counsel: Counsel) -> Beliefs:
     runs, places, actions = rows_of(model.pairs).shape
     return Beliefs(
         counsel=counsel,
+        guesser=guesser(runs),
         values=per_run(np.zeros((runs, places))),
+        company=per_run(np.zeros((runs, places), COMPANY)),
         verdicts=per_run(np.zeros((runs, places), _VERDICT)),
-        ratings=per_run(np.zeros((runs, places, actions), _RATING)),
+        ratings=per_run(np.zeros((runs, places, actions), RATING)),
         support=per_run(np.zeros((runs, actions))),
         summary=memo(
             runs,
             spread=0.0,
             highest=0.0,  # of the values
             typical=0.0,
+            ignorance=0.0,  # the variance of the value of a state where nothing has been tried
             tie=1e-100,
             tests=0.0,  # of advice, in states
-            blend=0.5,  # the centre's share in the guess, and the two sums that it is fitted from
-            blend_products=0.0,
-            blend_squares=0.0,
         ),
     )

@@ -49,6 +49,7 @@ _NOISE = np.dtype([("scatter", np.float64), ("repeats", np.float64)])
 _MOST_BRANCHES = 8  # pairs with more outcomes share a group
 _GROUPS = 2 * 48 * _MOST_BRANCHES  # two for each doubling of the tries
 _EVENNESS = (0.0, 1.0, 4.0, 13.0, 40.0, 121.0)
+_NOISE_PRIOR = 4.0  # what the whole problem's noise counts for, in tries
 _TELLING_TRIES = 64  # after this many, a pair's own counts outweigh α
 
 
@@ -146,8 +147,11 @@ class Model(Part):
         group = self.groups[pair.group]
         return float((group.surprises + 1 / (pair.tries + 1)) / (group.tries + 2))
 
-    def noise(self, pair: Record) -> float:
-        return float(self.noises[pair.ends].scatter / max(self.noises[pair.ends].repeats, 1))
+    def reward_variance(self, pair: Record) -> float:
+        """Of the pair's mean reward, from noise alone."""
+        pooled = self.noises[pair.ends].scatter / max(self.noises[pair.ends].repeats, 1)
+        repeats = pair.tries - pair.branches
+        return float((pair.scatter + _NOISE_PRIOR * pooled) / ((repeats + _NOISE_PRIOR) * pair.tries))
 
     def randomness(self) -> float:
         """How often the second try of a pair differed from the first."""

@@ -21,7 +21,7 @@ from headstart.training.batch import Batch
 from headstart.training.rollouts import roll_out
 
 LIMIT, Q_LEARNING_LIMIT, PEER_LIMIT = 500_000, 5_000_000, 10  # the last is times tuned Q-learning's steps
-TUNING_SEEDS = range(1000, 1004)
+TUNING_SEEDS = range(1000, 1008)
 
 
 @functools.cache

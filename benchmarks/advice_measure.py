@@ -71,15 +71,17 @@ class Task:
         return (curve.value.to_numpy()[1:] - self.floor) / (self.solution.value - self.floor)
 
     def tuned_q_learning(self, seeds, limit):
-        """The best of 20 settings. Each is cut off at three times the steps of the best so far."""
+        """The best of 20 settings. One is dropped once a run takes four times the best mean so far."""
         best, fewest = None, math.inf
         highest = float(self.solution.q.max())
         for initial_q, epsilon, step_size in itertools.product(
             (highest, 0.0), (0.4, 0.1), (0.2, 0.05, 0.5, 1, 0.02)
         ):
             learner = hs.QLearning(step_size=step_size, epsilon=epsilon, initial_q=initial_q)
-            steps, _ = self.measure(learner, "none", seeds, min(3 * fewest, limit))
-            best, fewest = (learner, steps) if steps < fewest else (best, fewest)
+            runs = (self.steps_needed(learner, "none", seed, min(4 * fewest, limit)) for seed in seeds)
+            steps = list(itertools.takewhile(math.isfinite, runs))
+            if len(steps) == len(seeds) and geometric_mean(steps) < fewest:
+                best, fewest = learner, geometric_mean(steps)
         return best
 
     def audit_counts(self, kind, seed, steps):

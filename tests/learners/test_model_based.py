@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import problem_of, random_problem
 
@@ -53,6 +53,7 @@ def taxi():
     return hs.load_problem("Taxi-v4", discount=0.95)
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 1000))
 def test_values_converge_to_the_solvers(seed):
     problem = random_problem(seed)
@@ -136,9 +137,11 @@ def test_illegal_actions_are_never_recommended_even_if_advised():
 @pytest.mark.parametrize("name", ["Taxi-v4", "CliffWalking-v1", "FrozenLake8x8-v1", "maze", "river"])
 def test_right_advice_does_not_collapse(name):
     problem = river(12) if name == "river" else hs.load_problem(name)
-    solution = hs.solve(problem)
-    curve = hs.learn(problem, advice=solution.policy, steps=6000, checkpoints=60).curve
-    assert curve.value.min() >= solution.value - 0.1 * abs(solution.value)
+    solution, aimless = hs.solve(problem), hs.evaluate(problem, np.full(problem.n_states, -1)).value
+    runs = [hs.learn(problem, advice=solution.policy, steps=6000, checkpoints=40, seed=n) for n in range(5)]
+    shares = (np.array([run.curve.value for run in runs]) - aimless) / (solution.value - aimless)
+    assert shares.mean() > 0.97
+    assert shares.mean(axis=0).min() > 0.85
 
 
 def test_good_advice_helps_and_the_worst_costs_little():

@@ -2,9 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import false_discovery_control
 from tables import problem_of
 
 import headstart as hs
+from headstart.training.mistakes import FALSE_DISCOVERY_RATE, discoveries
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -88,3 +92,9 @@ def test_what_cannot_be_audited_is_refused(fork):
         hs.audit(hs.learn(fork, steps=10))
     with pytest.raises(hs.InputError, match="result of learn"):
         hs.audit(fork)
+
+
+@given(st.lists(st.floats(0, 1).map(lambda p: p**4), min_size=1))
+def test_discoveries_agree_with_scipy(p_values):
+    expected = false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE
+    np.testing.assert_array_equal(discoveries(np.array(p_values)), expected)

@@ -8,13 +8,12 @@ all states, and again within each rule that the pooled evidence speaks against.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from headstart.advice.advice import NO_RULE
 from headstart.arrays import Flags, Floats, Ints
-from headstart.learners.model_based.findings import Findings
+from headstart.learners.model_based.findings import Findings, Moves
 
 FALSE_DISCOVERY_RATE = 0.05
 _MOST_EVIDENCE = 100.0  # in a deterministic problem, the errors are next to nothing
@@ -46,7 +45,7 @@ class Examiner:
         own_errors = found.error[self._rows, found.leader, np.newaxis] * noise
         self._value_errors = _accumulated(onward, own_errors)  # draws of the error in each state's value
         self._upside = self._room_for_gain()
-        self._visits = _accumulated(onward.T, found.starts)
+        self._visits = _accumulated(onward.backwards(), found.starts)
 
     def _room_for_gain(self) -> Floats:
         """How much more each state may be worth, by way of actions tried too little or not at all."""
@@ -76,10 +75,10 @@ class Examiner:
         better = np.where(rivals, found.q - found.error, -np.inf).argmax(axis=1)
 
         cost = found.q[rows, better] - found.q[rows, advised]
-        parting = found.moves_of(advised) - found.moves_of(better)
+        after_advised, after_better = found.moves_of(advised), found.moves_of(better)
         variance = found.error[rows, advised] ** 2 + found.error[rows, better] ** 2
-        variance += np.mean((parting @ self._value_errors) ** 2, axis=1)
-        sure_cost = cost - np.maximum(parting @ self._upside, 0)
+        variance += np.mean((after_advised @ self._value_errors - after_better @ self._value_errors) ** 2, 1)
+        sure_cost = cost - np.maximum(after_advised @ self._upside - after_better @ self._upside, 0)
         evidence = np.divide(sure_cost, np.sqrt(variance), out=np.zeros(len(rows)), where=contested)
         wrong = np.zeros(len(rows), np.bool_)
         rule = np.full(len(rows), NO_RULE)
@@ -87,13 +86,13 @@ class Examiner:
             preferring, avoiding = rule_of[found.states, advised], rule_of[found.states, better]
             rule = np.where(preferring == NO_RULE, avoiding, preferring)
         p_values = np.minimum(ndtr(-evidence) * rivals.sum(axis=1), 1)
-        wrong[contested] = _discoveries(p_values[contested])
+        wrong[contested] = discoveries(p_values[contested])
         for states in _states_of_suspect_rules(p_values, np.where(contested, rule, NO_RULE)):
-            wrong[states] |= _discoveries(p_values[states])
+            wrong[states] |= discoveries(p_values[states])
 
         # Advice that goes wrong early never reaches its later mistakes, so both policies' visits count.
         advised_moves = found.moves_of(np.where(followed, advised, found.leader))
-        visits = (self._visits + _accumulated(advised_moves.T, found.starts)) / 2
+        visits = (self._visits + _accumulated(advised_moves.backwards(), found.starts)) / 2
         return Verdicts(
             speaks=speaks,
             followed=followed,
@@ -108,7 +107,7 @@ class Examiner:
         )
 
 
-def _accumulated(moves: Any, terms: Floats) -> Floats:
+def _accumulated(moves: Moves, terms: Floats) -> Floats:
     """terms + moves terms + moves² terms + ..., as far as it matters."""
     total, negligible = terms.copy(), _NEGLIGIBLE * np.abs(terms).sum()
     for _ in range(_MOST_SWEEPS):
@@ -126,12 +125,13 @@ def _states_of_suspect_rules(p_values: Floats, rule: Ints) -> list[Ints]:
     ruled = np.flatnonzero(rule != NO_RULE)
     rules, rank, sizes = np.unique(rule[ruled], return_inverse=True, return_counts=True)
     scores = np.bincount(rank, ndtri(np.clip(p_values[ruled], 0.001, 0.999)), len(rules))
-    suspect = _discoveries(ndtr(scores / np.sqrt(sizes))) & (sizes > 1)
+    suspect = discoveries(ndtr(scores / np.sqrt(sizes))) & (sizes > 1)
     return [np.flatnonzero(rule == each) for each in rules[suspect]]
 
 
-def _discoveries(p_values: Floats) -> Flags:
-    from scipy.stats import false_discovery_control
-
-    found: Flags = false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE
+def discoveries(p_values: Floats) -> Flags:
+    """Which hypotheses Benjamini and Hochberg's rule rejects."""
+    ordered = np.sort(p_values)
+    passing = ordered[ordered * len(ordered) <= FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1)]
+    found: Flags = p_values <= passing.max(initial=-1)
     return found

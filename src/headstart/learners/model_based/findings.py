@@ -1,7 +1,7 @@
 """What one run of the default learner has found, as plain arrays for use in Python."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,8 +11,25 @@ from headstart.engine.compiling import index, kernel
 from headstart.learners.model_based.agent import ModelAgent
 from headstart.learners.model_based.model import END
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """A sparse matrix. SciPy's would do, but importing it takes longer than a whole audit."""
+
+    rows: Ints
+    columns: Ints
+    weights: Floats
+    height: int
+
+    def __matmul__(self, terms: Floats) -> Floats:
+        columns = terms[:, np.newaxis] if terms.ndim == 1 else terms
+        product = np.zeros((self.height, columns.shape[1]))
+        _multiply(self.rows, self.columns, self.weights, np.ascontiguousarray(columns), product)
+        return product.reshape(self.height, *terms.shape[1:])
+
+    def backwards(self) -> "Moves":
+        """The transpose of a square matrix."""
+        return Moves(self.columns, self.rows, self.weights, self.height)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +54,7 @@ class Findings:
     error: Floats
     leader: Ints
     starts: Floats
-    moves: "csr_array"
+    moves: Moves
     shares: Floats
     ceiling: float
     trust: Floats
@@ -69,14 +86,14 @@ class Findings:
             trust_marks=np.vstack([marks[marks[:, 0] < clock["steps"]], [clock["steps"], *trust]]),
         )
 
-    def moves_of(self, actions: Ints) -> "csr_array":
+    def moves_of(self, actions: Ints) -> Moves:
         """States x states, for one action in each."""
-        return self.moves[np.arange(len(actions)) * self.q.shape[1] + actions]
+        rows, action = np.divmod(self.moves.rows, self.q.shape[1])
+        taken = action == actions[rows]
+        return Moves(rows[taken], self.moves.columns[taken], self.moves.weights[taken], len(actions))
 
 
-def _moves(agents: ModelAgent, met: slice) -> "csr_array":
-    from scipy.sparse import csr_array
-
+def _moves(agents: ModelAgent, met: slice) -> Moves:
     model = agents.model
     totals, pairs = rows_of(model.totals)[0], rows_of(model.pairs)[0, met]
     outcomes = rows_of(model.outcomes)[0, : totals["outcomes"]]
@@ -90,7 +107,14 @@ def _moves(agents: ModelAgent, met: slice) -> "csr_array":
     outcomes, owner = outcomes[going_on], owner[going_on]
     weights = (pairs["tries"] + pairs["branches"] * totals["evenness"]).ravel()
     chances = model.discount * (outcomes["count"] + totals["evenness"]) / weights[owner]
-    return csr_array((chances, (owner, outcomes["place"] - 1)), shape=(pairs.size, len(pairs)))
+    return Moves(owner, outcomes["place"].astype(np.int64) - 1, chances, pairs.size)
+
+
+@kernel
+def _multiply(rows: Ints, columns: Ints, weights: Floats, terms: Floats, product: Floats) -> None:
+    for entry in range(len(rows)):
+        for draw in range(terms.shape[1]):
+            product[rows[entry], draw] += weights[entry] * terms[columns[entry], draw]
 
 
 @kernel

@@ -35,7 +35,7 @@ _HEADROOM = 3.0  # of the ceiling over the highest value, in square roots of the
 _RICHES = 0.08
 _LONGEST_HORIZON = 100.0
 _GRACE = 2.0  # tries by which an action may fall short before it is forced
-_TRIAL_STEPS, _TRIAL_STEPS_A_STATE = 20, 4  # so the trial lasts while it keeps meeting new states
+_FIRST_PATIENCE, _MOST_PATIENCE = 20, 50  # steps without a new state, after which the trial ends
 _DAMPING, _LONGEST_ODDS = 2.5, 4.0
 _DAMPED_REACH = 2.0  # times the way to the plain ceiling; advice says nothing against riches unseen
 _TESTS_TO_DAMP = 3.0  # damping is at half strength after this much evidence about advice
@@ -54,6 +54,7 @@ class Optimism(Part):
         )
         if not model.places[place].tries:
             self.hopes[place] = self.outlook.ceiling
+            self.outlook.trial_end = model.totals.steps + min(_FIRST_PATIENCE + 2 * place, _MOST_PATIENCE)
 
     def look_around(self, model: Model, beliefs: Beliefs) -> None:
         """Set the ceiling and the strength of damping."""
@@ -98,7 +99,7 @@ class Optimism(Part):
     def choose(self, model: Model, beliefs: Beliefs, place: int, luck: Luck) -> int:
         """The action of the highest hope. Ties go to the untried, then to the advised, then to chance."""
         ratings, totals, outlook = beliefs.ratings[place], model.totals, self.outlook
-        if totals.episodes or totals.steps > _TRIAL_STEPS + _TRIAL_STEPS_A_STATE * totals.places:
+        if totals.episodes or totals.steps > outlook.trial_end:
             outlook.on_trial = False
         chosen, best, precedence, tied = 0, -math.inf, 0.0, 0
         for action in range(len(ratings)):
@@ -144,5 +145,6 @@ def fresh_optimism(model: Model) -> Optimism:
             wear=1.0,
             forwards=True,
             on_trial=True,
+            trial_end=0,
         ),
     )

@@ -9,6 +9,7 @@ from tables import problem_of, random_problem
 import headstart as hs
 from headstart.engine import loop
 from headstart.engine.compiling import kernel
+from headstart.learners.temporal_difference import TDAgent, TDLearner
 from headstart.training.batch import Batch
 
 LEARNERS = [hs.QLearning(), hs.SarsaLambda(epsilon=hs.Decay(0.5, 0.99), step_size=hs.VisitCount())]
@@ -53,3 +54,19 @@ def test_bounds_checks_reach_the_parts_inside_the_loop():
     batch.cursors["state"], batch.cursors["episode_end"] = 6, 10
     with pytest.raises(IndexError):
         batch.train("steps", 1)
+
+
+def test_a_part_that_is_defined_again_is_compiled_again():
+    def learner_worth(value):
+        class Fixed(TDAgent):
+            def next_value(self, step, luck):
+                return value
+
+        class FixedLearner(TDLearner):
+            def unguided_agent(self, setup, shared):
+                return Fixed(**shared)
+
+        return FixedLearner(step_size=1)
+
+    problem = problem_of([(0, 0, 0, 1, 1, False)], discount=0.5)
+    assert [hs.learn(problem, learner_worth(value), steps=1).q[0, 0] for value in (2.0, 4.0)] == [2, 3]

@@ -4,7 +4,7 @@ Compiled code runs without reference counting, which is about ten times faster. 
 allocate: arrays are made in Python and passed in. It checks no bounds either.
 """
 
-from collections import namedtuple
+from collections import Counter, namedtuple
 from collections.abc import Callable
 from inspect import get_annotations, isfunction, signature
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast, dataclass_transform
@@ -22,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
+_DEFINITIONS: Counter[str] = Counter()
 _SPECIALISED: dict[tuple[Any, bytes], Any] = {}
 
 # Casts a state or an action to an unsigned type, which spares each look-up a test for negative indices.
@@ -97,7 +98,10 @@ class _PartType(type):
         if list(defaults) != fields[len(fields) - len(defaults) :]:
             raise TypeError(f"in {name}, the fields that have a default must come last")
         layout = namedtuple(name, fields, defaults=defaults.values())  # type: ignore[misc]
-        return super().__new__(cls, name, (layout, *bases), {**body, "__slots__": ()})
+        # Numba tells named tuples apart by name, so a class that is defined again needs another.
+        _DEFINITIONS[name] += 1
+        unique = name if _DEFINITIONS[name] == 1 else f"{name}_{_DEFINITIONS[name]}"
+        return super().__new__(cls, unique, (layout, *bases), {"__qualname__": name, **body, "__slots__": ()})
 
 
 @dataclass_transform(frozen_default=True)

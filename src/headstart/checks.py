@@ -1,15 +1,20 @@
 """Size limits, and checks on the numbers that users give. Compiled code checks nothing itself."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
+from typing import TypeVar
 
-from headstart.errors import InputError
+from headstart.errors import InputError, unknown
+
+Named = TypeVar("Named")
 
 MAX_STATES = 10_000_000
 MAX_ACTIONS = 10_000
 MAX_PAIRS = 100_000_000  # states x actions
 MAX_STEPS = 10**13
 MAX_SEEDS = 10_000_000
+MAX_SEED = 2**63 - 1
 MAX_REWARD = 1e100  # in magnitude; sums and squares of such numbers stay finite
 
 
@@ -44,3 +49,24 @@ def check_count(name: str, value: object, low: int = 1, high: int = MAX_STEPS) -
     if not low <= count <= high:
         raise InputError(f"{name} must be from {low:,} to {high:,}, not {count:,}")
     return count
+
+
+def check_seed(value: object, spare: int = 0) -> int:
+    """Return `value` as an int, if it and the `spare` numbers after it can be seeds."""
+    return check_count("seed", value, 0, MAX_SEED - spare)
+
+
+def check_name(kind: str, name: str, known: Mapping[str, Named]) -> Named:
+    """Return what `name` stands for. Case and punctuation do not count.
+
+    >>> check_name("learner", "QLearning", {"q-learning": 1, "sarsa": 2})
+    1
+    """
+    by_letters = {_letters(each): meaning for each, meaning in known.items()}
+    if _letters(name) not in by_letters:
+        raise InputError(unknown(kind, name, known))
+    return by_letters[_letters(name)]
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

@@ -1,7 +1,8 @@
 """The error that bad input raises, and help with wording it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 _MOST_CANDIDATES = 20_000  # keeps a suggestion quick on a huge problem
@@ -9,6 +10,15 @@ _MOST_CANDIDATES = 20_000  # keeps a suggestion quick on a huge problem
 
 class InputError(ValueError):
     """Something that the user gave is wrong. The message names the place and the cause."""
+
+
+@contextmanager
+def at_place(place: object) -> Iterator[None]:
+    """Put `place` before the message of any `InputError` in the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
 
 
 def unknown(kind: str, given: object, valid: Iterable[object]) -> str:

@@ -10,6 +10,7 @@ from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import MAX_REWARD
 from headstart.errors import InputError
 from headstart.problems.problem import Problem
+from headstart.problems.tables.table import SUM_TOLERANCE
 
 NO_RULE = -1
 
@@ -99,3 +100,10 @@ def normalised(weights: Floats) -> Floats:
     totals = weights.sum(axis=1, keepdims=True)
     scaled: Floats = weights / np.where(totals > 0, totals, 1.0)
     return scaled
+
+
+def are_distributions(chances: Floats) -> Flags:
+    """Which rows are probabilities that sum to 1, or else all 0."""
+    with np.errstate(invalid="ignore"):
+        sums = chances.sum(axis=1)
+    return np.asarray((chances >= 0).all(axis=1) & ((np.abs(sums - 1) <= SUM_TOLERANCE) | (sums == 0)))

@@ -59,11 +59,9 @@ def _from_answers(answers: dict[int, Any], problem: Problem, kind: str | None) -
             raise InputError(f"the advice for state {problem.states[state]!r}: {error}{hint}") from None
     if kind == "potential":
         return Advice(potential=potential)
-    return (
-        advice_from_table(table, problem, kind)
-        if has_numbers
-        else advice_from_marks(table == 1, problem, kind)
-    )
+    if has_numbers:
+        return advice_from_table(table, problem, kind)
+    return advice_from_marks(table == 1, problem, kind)
 
 
 def _are_potentials(answers: list[Any], actions: Labels) -> bool:

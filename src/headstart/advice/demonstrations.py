@@ -10,10 +10,9 @@ import pandas as pd
 
 from headstart.advice.advice import Advice, normalised
 from headstart.advice.experience import Experience
-from headstart.advice.matching import feature_columns
-from headstart.advice.rules import action_columns
+from headstart.advice.matching import action_part_columns, feature_columns
 from headstart.arrays import Ints
-from headstart.errors import InputError
+from headstart.errors import InputError, at_place
 from headstart.files.closing import without_closing_rows
 from headstart.files.headings import next_spellings
 from headstart.files.labelling import BLANK
@@ -27,7 +26,7 @@ _SIGNS_OF_A_LOG = ("reward", "cost", "next_state", "done", "truncated", "episode
 
 def is_log(sheet: Sheet, problem: Problem) -> bool:
     """Whether it has a column that only a log would have; or mostly repeats states, as no rules would."""
-    features, actions = feature_columns(sheet, problem.states), action_columns(sheet, problem.actions)
+    features, actions = feature_columns(sheet, problem.states), action_part_columns(sheet, problem.actions)
     signs = {sheet.column(role) for role in _SIGNS_OF_A_LOG}
     signs |= {sheet.named(*next_spellings(heading)) for heading in features}
     if signs - {None, *features}:
@@ -49,7 +48,7 @@ def logged_choices(sheet: Sheet, problem: Problem) -> tuple[Log, Ints, Ints, Int
     features = feature_columns(sheet, problem.states)
     whole = [heading for heading, feature in features.items() if feature is None]
     features = {whole[0]: None} if whole else features
-    chosen = {"state": list(features), "action": action_columns(sheet, problem.actions)}
+    chosen = {"state": list(features), "action": action_part_columns(sheet, problem.actions)}
     for role, headings in chosen.items():
         if not headings:
             raise sheet.lacks(role)
@@ -91,10 +90,8 @@ def _indices(sheet: Sheet, logged: pd.Index, states: Labels, features: list[str 
     if sheet.mark == ",":
         numeric = [feature for feature in features if states.features[feature].dtype.kind == "f"]
         described[numeric] = described[numeric].astype(str).replace(",", ".", regex=True)
-    try:
+    with at_place(sheet.name):
         return states.locate(described)
-    except InputError as error:
-        raise InputError(f"{sheet.name}: {error}") from None
 
 
 def _unpacked(label: Hashable) -> Hashable:

@@ -27,11 +27,8 @@ def advice_from_result(result: Any, problem: Problem, kind: str | None) -> Advic
     if policy is not None and kind not in ("q", "potential"):
         advice = replace(advice_from_array(policy, origin, kind), q=None if kind else advice.q)
     if places is not None:
-        preference, q = (
-            _moved(advice.preference, places, problem, 0),
-            _moved(advice.q, places, problem, np.nan),
-        )
-        advice = Advice(preference=preference, q=q)
+        preference = _moved(advice.preference, places, problem, 0)
+        advice = Advice(preference=preference, q=_moved(advice.q, places, problem, np.nan))
     return Advice(potential=advice.state_values(problem.legal)) if kind == "potential" else advice
 
 

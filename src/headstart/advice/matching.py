@@ -1,4 +1,4 @@
-"""Finds the states that each row of a rule sheet speaks of."""
+"""Matches a sheet to a problem: its columns, and the states that each row speaks of."""
 
 import re
 from collections.abc import Iterator
@@ -35,6 +35,13 @@ def feature_columns(sheet: Sheet, states: Labels) -> dict[str, str | None]:
     if whole is None and len(found) < states.keys.nlevels > 1:
         return _by_longer_names(sheet, states) | found
     return found if whole is None or whole in found or None in found.values() else found | {whole: None}
+
+
+def action_part_columns(sheet: Sheet, actions: Labels) -> list[str]:
+    """The heading of the action, or one for each of its parts; none if the sheet has neither."""
+    parts = [sheet.named(spelling(name)) for name in actions.keys.names]
+    usual = parts if all(parts) or "action" in sheet.chosen else [sheet.column("action")]
+    return sheet.chosen.get("action") or [heading for heading in usual if heading]
 
 
 def _by_longer_names(sheet: Sheet, states: Labels) -> dict[str, str | None]:

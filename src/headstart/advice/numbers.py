@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from headstart.advice.advice import Advice, normalised
+from headstart.advice.advice import Advice, are_distributions, normalised
 from headstart.arrays import Flags, Floats
 from headstart.errors import InputError
 from headstart.problems.problem import NO_ACTION, Problem
-from headstart.problems.tables.table import SUM_TOLERANCE
 
 
 def advice_from_array(source: Any, problem: Problem, kind: str | None) -> Advice:
@@ -52,7 +51,7 @@ def advice_from_table(
     are_marks = np.isin(filled, (0, 1)).all(axis=1)
     with np.errstate(invalid="ignore"):
         sums = filled.sum(axis=1)
-    are_chances = (filled >= 0).all(axis=1) & ((np.abs(sums - 1) <= SUM_TOLERANCE) | (sums == 0))
+    are_chances = are_distributions(filled)
 
     def require(holds: Flags, fault: str) -> None:
         if not holds.all():
@@ -64,12 +63,10 @@ def advice_from_table(
         require(np.asarray(are_marks), "each action must be marked 1 or 0")
         return advice_from_marks(filled == 1, problem, kind)
     # If most rows are probabilities, the others are mistakes and no sign of Q-values.
-    if kind == "probabilities" or (
-        kind is None and are_chances[sums != 0].sum() * 2 > filled.any(axis=1).sum()
-    ):
-        require(
-            are_chances, "probabilities must be 0 or more and sum to 1, not {:.6g} (for values, use kind 'q')"
-        )
+    are_mostly_chances = 2 * are_chances[sums != 0].sum() > filled.any(axis=1).sum()
+    if kind == "probabilities" or (kind is None and are_mostly_chances):
+        fault = "probabilities must be 0 or more and sum to 1, not {:.6g} (for values, use kind 'q')"
+        require(are_chances, fault)
         return Advice(preference=normalised(np.where(problem.legal, filled, 0.0)))
     return Advice(q=np.where(problem.legal & ~np.isneginf(table), table, np.nan))
 

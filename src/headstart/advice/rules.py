@@ -10,7 +10,7 @@ import pandas as pd
 
 from headstart.advice.advice import NO_RULE, Advice, normalised
 from headstart.advice.conditions import ALTERNATIVES
-from headstart.advice.matching import Conditions, feature_columns
+from headstart.advice.matching import Conditions, action_part_columns, feature_columns
 from headstart.advice.numbers import advice_from_table
 from headstart.arrays import Flags, Floats, Ints
 from headstart.errors import InputError, unknown
@@ -30,7 +30,7 @@ class RuleSheet:
     def __init__(self, sheet: Sheet, problem: Problem) -> None:
         self.sheet, self.problem = sheet, problem
         self.features = feature_columns(sheet, problem.states)
-        self.action_headings = action_columns(sheet, problem.actions)
+        self.action_headings = action_part_columns(sheet, problem.actions)
         if not self.action_headings and self._column("avoid"):  # then that column names the actions
             self.action_headings = [sheet.required("avoid")]
         if not self.features:
@@ -91,7 +91,7 @@ class RuleSheet:
     def _verdicts(self, *, avoid_all: bool) -> pd.DataFrame:
         """A `row`, an `action` and whether to `avoid` it, for each action that a row names."""
         sheet, actions = self.sheet, self.problem.actions
-        codes, cells = joined_cells(sheet, self.action_headings)
+        codes, cells = _joined_cells(sheet, self.action_headings)
         named = []
         for code, cell in enumerate(cells):
             try:
@@ -203,7 +203,7 @@ class RuleSheet:
 
     def _texts(self, template: Callable[[Any], str], details: Flags | Floats) -> tuple[str, ...]:
         """Each rule as reports show it: "line 3: player_sum >=17 → stick"."""
-        codes, cells = joined_cells(self.sheet, self.action_headings)
+        codes, cells = _joined_cells(self.sheet, self.action_headings)
         rows = zip(
             self.sheet.places(self.sheet.frame.index), self.conditions.texts(), codes, details, strict=True
         )
@@ -213,14 +213,7 @@ class RuleSheet:
         )
 
 
-def action_columns(sheet: Sheet, actions: Labels) -> list[str]:
-    """The heading of the action, or one for each of its parts; none if the sheet has neither."""
-    parts = [sheet.named(spelling(name)) for name in actions.keys.names]
-    usual = parts if all(parts) or "action" in sheet.chosen else [sheet.column("action")]
-    return sheet.chosen.get("action") or [heading for heading in usual if heading]
-
-
-def joined_cells(sheet: Sheet, headings: list[str]) -> tuple[Ints, list[Any]]:
+def _joined_cells(sheet: Sheet, headings: list[str]) -> tuple[Ints, list[Any]]:
     """Like `Sheet.distinct`, with a tuple for each distinct row of several columns."""
     if len(headings) == 1:
         return sheet.distinct(headings[0])

@@ -73,7 +73,8 @@ LearnerName = Annotated[
     str,
     _option(
         _LEARNING,
-        "default, q-learning, sarsa, expected-sarsa, double-q-learning, sarsa-lambda or q-lambda.",
+        "default, q-learning, sarsa, expected-sarsa, double-q-learning, sarsa-lambda, q-lambda "
+        "or case-based.",
         "--learner",
     ),
 ]

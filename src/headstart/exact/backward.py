@@ -69,10 +69,8 @@ def _list_sources(moves: Moves, sources: Sources, beat: Callback, work: Ints) ->
                 sources.ending[pair] += moves.probability[outcome]
             else:
                 cursor = index(moves.next_state[outcome] + 1)
-                sources.pair[offsets[cursor]], sources.chance[offsets[cursor]] = (
-                    pair,
-                    moves.probability[outcome],
-                )
+                entry = offsets[cursor]
+                sources.pair[entry], sources.chance[entry] = pair, moves.probability[outcome]
                 offsets[cursor] += 1
         if pair % 1024 == 1023:
             Pulse(beat, work).spend(4 * (moves.offsets[pair] - moves.offsets[pair - 1023]))

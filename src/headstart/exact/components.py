@@ -40,11 +40,8 @@ class Components(Part):
                 if link < chain.offsets[index(state + 1)]:
                     target = chain.target[link]
                     if low[target] == 0:
-                        path[index(depth), 0], path[index(depth), 1], path[index(depth), 2] = (
-                            state,
-                            link,
-                            place,
-                        )
+                        row = index(depth)
+                        path[row, 0], path[row, 1], path[row, 2] = state, link, place
                         state, link, place = target, chain.offsets[target], index(waiting)
                         self.waiting[place], low[state] = state, waiting + 1
                         waiting += 1

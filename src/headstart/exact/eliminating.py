@@ -86,10 +86,8 @@ class Elimination(Part):
             budget -= size - tally[_TAKEN]
             for position in range(index(tally[_TAKEN]), size):
                 state = order[position]
-                if (
-                    self.lists[index(2 * state), _LENGTH] * self.lists[index(2 * state + 1), _LIVE]
-                    > tally[_LIMIT]
-                ):
+                new_links = self.lists[index(2 * state), _LENGTH] * self.lists[index(2 * state + 1), _LIVE]
+                if new_links > tally[_LIMIT]:
                     continue
                 if self.is_full():
                     return

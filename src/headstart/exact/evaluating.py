@@ -10,7 +10,7 @@ import numpy as np
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
 from headstart.exact.chains import Moves
-from headstart.exact.evaluator import Batch, Evaluator
+from headstart.exact.evaluator import Evaluator, PolicyBatch
 from headstart.exact.iterating import Aim
 from headstart.problems.tables.table import Table
 
@@ -62,7 +62,7 @@ def _values(
     if policies.shape[1:] != (table.n_states,):
         raise InputError(f"a policy needs an action for each of the {table.n_states:,} states")
     values = np.zeros((len(policies), len(roots)))
-    batch = Batch(np.require(policies, np.int64, ["C", "W"]), roots.astype(np.uint32), values)
+    batch = PolicyBatch(np.require(policies, np.int64, ["C", "W"]), roots.astype(np.uint32), values)
     if horizon is None:
         Evaluator(moves, discount).settle(batch, aim)
     else:

@@ -17,7 +17,7 @@ from headstart.progress import Progress
 _MOST_ROOM = 2**27  # entries for elimination, of 12 bytes each; past that, iteration goes on alone
 
 
-class Batch(Part):
+class PolicyBatch(Part):
     """Policies, and a row of values for each, in the order of `roots`. It holds a first guess."""
 
     policies: Ints
@@ -33,7 +33,7 @@ class Tracer(Part):
     chain: Chain
     values: Floats
 
-    def load(self, batch: Batch, row: int, discount: float, pulse: Pulse) -> int:
+    def load(self, batch: PolicyBatch, row: int, discount: float, pulse: Pulse) -> int:
         size = follow(self.moves, batch.policies[row], discount, batch.roots, self.names, self.chain, pulse)
         for number in range(len(batch.roots)):
             self.values[number] = batch.values[row, number]
@@ -42,7 +42,7 @@ class Tracer(Part):
         pulse.spend(4 * size)
         return size
 
-    def store(self, batch: Batch, row: int) -> None:
+    def store(self, batch: PolicyBatch, row: int) -> None:
         for number in range(len(batch.roots)):
             batch.values[row, number] = self.values[number]
 
@@ -54,16 +54,16 @@ class Evaluator:
         self._links = links = len(moves.next_state)  # Memory that a chain does not fill costs nothing.
         self._tracer = Tracer(moves, Numbering.empty(states), Chain.empty(states, links), np.empty(states))
 
-    def settle(self, batch: Batch, aim: Aim = Aim()) -> bool:  # noqa: B008
+    def settle(self, batch: PolicyBatch, aim: Aim) -> bool:
         """Fill in the values without a horizon. Returns whether the aim was met."""
         while True:
             outcome, rows = _settle(self._tracer, self._settler, batch, self._discount, aim, *self._pulse)
             if outcome != CRAMPED:
                 return outcome == MET
             self._settler = self._settler_with(8 * len(self._settler.elimination.pool))
-            batch = Batch(batch.policies[rows:], batch.roots, batch.values[rows:])
+            batch = PolicyBatch(batch.policies[rows:], batch.roots, batch.values[rows:])
 
-    def step(self, batch: Batch, horizon: int) -> None:
+    def step(self, batch: PolicyBatch, horizon: int) -> None:
         """Fill in the values over `horizon` steps."""
         _step(self._tracer, Stepper.empty(self._states), batch, self._discount, int(horizon), *self._pulse)
 
@@ -77,7 +77,13 @@ class Evaluator:
 
 @kernel
 def _settle(
-    tracer: Tracer, settler: Settler, batch: Batch, discount: float, aim: Aim, beat: Callback, work: Ints
+    tracer: Tracer,
+    settler: Settler,
+    batch: PolicyBatch,
+    discount: float,
+    aim: Aim,
+    beat: Callback,
+    work: Ints,
 ) -> tuple[int, int]:
     """Returns the worst outcome, and the number of rows done."""
     pulse, worst = Pulse(beat, work), MET
@@ -92,7 +98,13 @@ def _settle(
 
 @kernel
 def _step(
-    tracer: Tracer, stepper: Stepper, batch: Batch, discount: float, horizon: int, beat: Callback, work: Ints
+    tracer: Tracer,
+    stepper: Stepper,
+    batch: PolicyBatch,
+    discount: float,
+    horizon: int,
+    beat: Callback,
+    work: Ints,
 ) -> None:
     pulse = Pulse(beat, work)
     for row in range(len(batch.policies)):

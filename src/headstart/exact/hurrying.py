@@ -11,7 +11,7 @@ from headstart.arrays import Floats, Ints
 from headstart.engine.callbacks import Callback
 from headstart.engine.compiling import Part, index, kernel
 from headstart.exact.chains import EPSILON, Chain
-from headstart.exact.improving import SLACK, Lookahead
+from headstart.exact.lookahead import SLACK, Lookahead
 from headstart.exact.pulse import Pulse
 from headstart.problems.problem import NO_ACTION
 

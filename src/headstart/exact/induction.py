@@ -5,7 +5,7 @@ import numpy as np
 from headstart.arrays import Floats, Ints
 from headstart.engine.callbacks import Callback
 from headstart.engine.compiling import kernel
-from headstart.exact.improving import SLACK, Lookahead
+from headstart.exact.lookahead import SLACK, Lookahead
 from headstart.exact.pulse import Pulse
 from headstart.exact.searching import Search
 from headstart.progress import Progress

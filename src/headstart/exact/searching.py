@@ -11,10 +11,10 @@ import numpy as np
 
 from headstart.arrays import Floats, Ints
 from headstart.exact.backward import Backward
-from headstart.exact.evaluator import Batch, Evaluator
+from headstart.exact.evaluator import Evaluator, PolicyBatch
 from headstart.exact.hurrying import hurry
-from headstart.exact.improving import SLACK, Lookahead, Report, improve, relax, start
 from headstart.exact.iterating import ENDLESS, FULL_ACCURACY, Aim
+from headstart.exact.lookahead import SLACK, Lookahead, Report, improve, relax, start
 from headstart.exact.pulse import new_pulse
 from headstart.exact.settling import TURN
 from headstart.problems.problem import NO_ACTION
@@ -135,7 +135,7 @@ class Search:
         # Episodes tend to flow up the values, and the evaluator likes states numbered along the flow.
         first, half = np.where(np.abs(guess) < 1e250, guess, 0.0), len(guess) // 2
         way = -1 if first[:half].sum() > first[len(guess) - half :].sum() else 1
-        batch = Batch(policy[np.newaxis], self.states[::way].copy(), first[np.newaxis, ::way].copy())
+        batch = PolicyBatch(policy[np.newaxis], self.states[::way].copy(), first[np.newaxis, ::way].copy())
         met = self._evaluator.settle(batch, aim)
         return batch.values[0, ::way].copy(), met
 

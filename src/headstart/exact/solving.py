@@ -10,8 +10,8 @@ from headstart.arrays import Floats, Ints
 from headstart.checks import MAX_PAIRS, check_count, check_number
 from headstart.errors import InputError
 from headstart.exact.evaluating import from_start
-from headstart.exact.improving import SLACK
 from headstart.exact.induction import induce
+from headstart.exact.lookahead import SLACK
 from headstart.exact.searching import Search
 from headstart.exact.undiscounted import solve_undiscounted
 from headstart.problems.problem import NO_ACTION, Problem, check_problem

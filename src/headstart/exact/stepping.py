@@ -84,9 +84,7 @@ class Stepper(Part):
             for state in range(size if steps else 0):
                 target, weight = targets[now, state], weights[now, state]
                 pays[then, state] = pays[now, state] + weight * pays[now, target]
-                weights[then, state], targets[then, state] = (
-                    weight * weights[now, target],
-                    targets[now, target],
-                )
+                weights[then, state] = weight * weights[now, target]
+                targets[then, state] = targets[now, target]
             now = then
             pulse.spend(4 * size)

@@ -11,7 +11,7 @@ import numpy as np
 
 from headstart.arrays import Flags
 from headstart.errors import InputError
-from headstart.exact.evaluator import Batch, Evaluator
+from headstart.exact.evaluator import Evaluator, PolicyBatch
 from headstart.exact.iterating import Aim
 from headstart.exact.searching import Search
 from headstart.problems.problem import NO_ACTION
@@ -57,7 +57,7 @@ def _most_steps(search: Search, doomed: Flags) -> float:
     policy, steps = np.where(rests | doomed, NO_ACTION, search.policy), np.zeros((1, len(doomed)))
     moves = search.ahead.moves
     counter = Evaluator(moves._replace(reward=np.ones(len(moves.reward))), 1.0)
-    counter.settle(Batch(policy[np.newaxis], search.states, steps), Aim(relative=0.1))
+    counter.settle(PolicyBatch(policy[np.newaxis], search.states, steps), Aim(relative=0.1))
     return 1.1 * float(steps.max()) + 1
 
 

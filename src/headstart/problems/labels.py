@@ -31,8 +31,8 @@ class Labels:
         self.details = details
 
     @classmethod
-    def numbered(cls, kind: str, count: int, first: int = 0) -> Self:
-        return cls(kind, pd.RangeIndex(first, first + count))
+    def numbered(cls, kind: str, count: int) -> Self:
+        return cls(kind, pd.RangeIndex(count))
 
     def __len__(self) -> int:
         return len(self.keys)

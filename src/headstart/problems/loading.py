@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from headstart.errors import InputError, unknown
-from headstart.problems.builtin.catalogue import BUILT_IN, module_of
+from headstart.problems.builtin.catalogue import BUILT_IN, maker_of
 from headstart.problems.grids.drawings import is_drawing
 from headstart.problems.problem import Problem
 
@@ -51,7 +51,7 @@ def _loader_for(source: Any) -> tuple[Callable[..., Problem], tuple[Any, ...]] |
     if isinstance(source, str):
         for name, built_in in BUILT_IN.items():
             if source.lower() in (name, built_in.gymnasium_id.lower()):
-                return getattr(module_of(name), name.replace("-", "_")), ()
+                return maker_of(name), ()
     if isinstance(source, str) and ("\n" in source or _is_file_name(source)) and is_drawing(source):
         from headstart.problems.grids.worlds import load_grid
 

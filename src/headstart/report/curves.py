@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from headstart.intervals import t_margin
 from headstart.report.drawing import COLOURS, axes, label_font, plain_text
 
 if TYPE_CHECKING:
@@ -26,16 +27,13 @@ def plot_curves(
 
     `levels` are drawn as named horizontal lines, such as the optimum.
     """
-    from scipy.special import stdtrit
-
     ax = axes(ax)
     lines, names = [], []
     styles = cycle((colour, dash) for dash in ("-", "--", "-.") for colour in COLOURS)
-    for (name, rows), (colour, dash) in zip(
-        curves.groupby(by, sort=False, observed=True), styles, strict=False
-    ):
+    for name, rows in curves.groupby(by, sort=False, observed=True):
+        colour, dash = next(styles)
         points = rows.groupby(x)[y].agg(["mean", "sem", "count"])
-        margin = stdtrit(np.maximum(points["count"] - 1, 1), 0.975) * points["sem"].fillna(0)
+        margin = t_margin(points["sem"].fillna(0), np.maximum(points["count"], 2))
         ax.fill_between(points.index, points["mean"] - margin, points["mean"] + margin, fc=colour, alpha=0.18)
         lines += ax.plot(points.index, points["mean"], dash, color=colour, linewidth=1.8)
         names.append(name)

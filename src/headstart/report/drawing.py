@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from headstart.files.writing import printable
+from headstart.report.text import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,11 +35,10 @@ def axes(ax: "Axes | None" = None, size: tuple[float, float] = (7.5, 4.2)) -> "A
     return ax
 
 
-def plain_text(label: object) -> str:
+def plain_text(label: object, longest: int = _LONGEST_LABEL) -> str:
     """A user's label as Matplotlib will show it: shortened, and never read as mathematics."""
     text = printable(" ".join(str(label).split()))
-    text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
-    return text.replace("$", r"\$")
+    return shortened(text, longest).replace("$", r"\$")
 
 
 @functools.cache

@@ -47,10 +47,8 @@ def plot_action_values(
         marks.draw(ax, kind, np.nonzero(where), size=70) for kind, where in layers.items() if where.any()
     ]
     x, y = np.nonzero(policy[states, None] == actions)
-    add_legend(
-        ax,
-        [ax.scatter(x, y, s=16, c="white", edgecolors="black", linewidths=0.7, label="policy"), *handles],
-    )
+    dots = ax.scatter(x, y, s=16, c="white", edgecolors="black", linewidths=0.7, label="policy")
+    add_legend(ax, [dots, *handles])
     if len(states) < len(acting):
         which = ", mainly where advice is overruled" if marks.overruled[states].mean() > 0.5 else ""
         ax.set_xlabel(f"{len(states)} of {len(acting):,} states{which}")
@@ -98,6 +96,4 @@ def _ticks(labels: Labels, positions: Ints) -> list[str]:
     texts = [labels.text(position) for position in positions]
     if max(map(len, texts), default=0) > _LONGEST_TICK and labels.keys.nlevels > 1:
         texts = [", ".join(map(str, labels[position])) for position in positions]
-    return [
-        plain_text(text if len(text) <= _LONGEST_TICK else f"{text[: _LONGEST_TICK - 1]}…") for text in texts
-    ]
+    return [plain_text(text, _LONGEST_TICK) for text in texts]

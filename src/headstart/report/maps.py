@@ -24,7 +24,7 @@ _FILLS = {Cell.WALL: (0.25, 0.27, 0.3, 1), Cell.GOAL: (1, 0.84, 0.3, 1), Cell.HA
 
 
 @dataclass(frozen=True)
-class Layout:
+class MapLayout:
     """A map whose cells, row by row, are the states, and how far down and right each action points."""
 
     cells: NDArray[np.int8]
@@ -46,9 +46,8 @@ class Layout:
             return None
         shape = features["row"].nunique(), features["column"].nunique()
         row_by_row = np.stack(np.divmod(np.arange(problem.n_states), shape[1]), axis=1)
-        if math.prod(shape) != problem.n_states or not np.array_equal(
-            features[["row", "column"]], row_by_row
-        ):
+        is_in_order = np.array_equal(features[["row", "column"]], row_by_row)
+        if math.prod(shape) != problem.n_states or not is_in_order:
             return None
         return cls(_kinds_of_cell(problem).reshape(shape), moves)
 
@@ -60,16 +59,15 @@ def _kinds_of_cell(problem: Problem) -> NDArray[np.int8]:
         entering = table.next_state != table.pair // problem.n_actions
         ending = entering & table.done
         cells[table.next_state[ending]] = Cell.HAZARD
-        cells[table.next_state[ending & (table.reward == table.reward[ending].max(initial=-np.inf))]] = (
-            Cell.GOAL
-        )
+        pays_most = table.reward == table.reward[ending].max(initial=-np.inf)
+        cells[table.next_state[ending & pays_most]] = Cell.GOAL
         cells[table.next_state[entering & ~table.done]] = Cell.FLOOR
         cells[table.start > 0] = Cell.START
     return cells
 
 
 def plot_arrows(
-    problem: Problem, layout: Layout, policy: Ints, q: Floats, marks: AdviceMarks, ax: "Axes | None"
+    problem: Problem, layout: MapLayout, policy: Ints, q: Floats, marks: AdviceMarks, ax: "Axes | None"
 ) -> "Axes":
     """On a large map only some cells get an arrow."""
     rows, columns = layout.cells.shape
@@ -110,7 +108,7 @@ def plot_arrows(
     return ax
 
 
-def _draw_cells(ax: "Axes", layout: Layout, values: Floats) -> None:
+def _draw_cells(ax: "Axes", layout: MapLayout, values: Floats) -> None:
     from matplotlib import colormaps
     from matplotlib.colors import ListedColormap
     from matplotlib.ticker import MaxNLocator
@@ -138,7 +136,7 @@ def _draw_route(ax: "Axes", problem: Problem, policy: Ints, stride: int) -> list
 
 
 def _draw_advice(
-    ax: "Axes", layout: Layout, marks: AdviceMarks, policy: Ints, cell_points: float
+    ax: "Axes", layout: MapLayout, marks: AdviceMarks, policy: Ints, cell_points: float
 ) -> list["Artist"]:
     """Each mark sits at the edge of its cell, on the side that the advice points to."""
     handles = []
@@ -153,7 +151,7 @@ def _draw_advice(
     return handles
 
 
-def _draw_ends(ax: "Axes", layout: Layout, cell_points: float) -> list["Artist"]:
+def _draw_ends(ax: "Axes", layout: MapLayout, cell_points: float) -> list["Artist"]:
     from matplotlib.patches import Patch
 
     for kind, shift in ((Cell.START, -0.3), (Cell.GOAL, 0.0)):

@@ -9,7 +9,7 @@ from headstart.advice.loading import sources_of
 from headstart.errors import InputError
 from headstart.problems.problem import NO_ACTION, Problem, check_problem
 from headstart.report.heat_maps import plot_action_values
-from headstart.report.maps import Layout, plot_arrows
+from headstart.report.maps import MapLayout, plot_arrows
 from headstart.report.marks import AdviceMarks
 
 if TYPE_CHECKING:
@@ -37,6 +37,6 @@ def plot_policy(
     if (actions == NO_ACTION).all():
         raise InputError("the policy takes no action in any state, so there is nothing to draw")
     marks = AdviceMarks.of(sources_of(advice, problem), problem.legal, actions, values)
-    if layout := Layout.of(problem):
+    if layout := MapLayout.of(problem):
         return plot_arrows(problem, layout, actions, values, marks, ax)
     return plot_action_values(problem, actions, values, marks, ax)

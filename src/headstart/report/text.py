@@ -25,7 +25,7 @@ def text_table(frame: pd.DataFrame, most_rows: int = 50) -> str:
     from rich.cells import cell_len
 
     shown = [frame.columns, *frame.head(most_rows).itertuples(index=False)]
-    rows = [[_shortened(printable(format_cell(value))) for value in row] for row in shown]
+    rows = [[shortened(printable(format_cell(value)), _WIDEST_CELL) for value in row] for row in shown]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
@@ -42,5 +42,5 @@ def as_json(data: Any) -> str:
     return json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=2)
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 1]}…"
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"

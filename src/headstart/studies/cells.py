@@ -8,7 +8,7 @@ import numpy as np
 
 from headstart.advice.advice import Advice
 from headstart.advice.loading import sources_of
-from headstart.errors import InputError
+from headstart.errors import InputError, at_place
 from headstart.guidance.contracts import Learner
 from headstart.learners.catalogue import as_learner
 from headstart.problems.problem import Problem
@@ -64,15 +64,12 @@ def cells_of(
     for title, problem in problems.items():
         loaded: dict[int, tuple[Advice, ...]] = {}  # a grid's arms share their advice
         for name, arm in arms.items():
-            try:
+            with at_place(f"arm {name!r} on {title}"):
                 learner, advice = as_learner(arm.learner), _advice_for(title, arm.advice, problems)
                 if id(advice) not in loaded:
                     loaded[id(advice)] = sources_of(advice, problem)
-            except InputError as error:
-                raise InputError(f"arm {name!r} on {title}: {error}") from error.__cause__
-            cells.append(
-                Cell(Key(title, name), problem, learner, loaded[id(advice)], budgets[title], evaluate)
-            )
+            sources = loaded[id(advice)]
+            cells.append(Cell(Key(title, name), problem, learner, sources, budgets[title], evaluate))
     return cells
 
 

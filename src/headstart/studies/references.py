@@ -27,11 +27,11 @@ def optimum(problem: Problem) -> float | None:
 
 def advice_alone(problem: Problem, sources: tuple[Advice, ...]) -> Estimate:
     """The value of following the advice, and of acting at random where it is silent."""
-    found = evaluate_as_curves_do(problem, advised_policy(problem, sources))
+    found = _evaluate_as_curves_do(problem, _advised_policy(problem, sources))
     return Estimate(found.value, *found.interval)
 
 
-def advised_policy(problem: Problem, sources: tuple[Advice, ...]) -> Floats:
+def _advised_policy(problem: Problem, sources: tuple[Advice, ...]) -> Floats:
     """States x actions of probabilities, with a row of zeros where the advice is silent."""
     setup = Setup(problem, sources, np.zeros(0, np.uint64), problem.legal)
     weights, values = setup.action_weights(), setup.state_values()
@@ -41,7 +41,7 @@ def advised_policy(problem: Problem, sources: tuple[Advice, ...]) -> Floats:
     return np.where(weights.any(axis=1, keepdims=True), weights, ahead)
 
 
-def evaluate_as_curves_do(problem: Problem, policy: object) -> Evaluation:
+def _evaluate_as_curves_do(problem: Problem, policy: object) -> Evaluation:
     """`evaluate`, but within the episode limit where the value would otherwise be infinite."""
     found = evaluate(problem, policy, horizon=scoring_horizon(problem))
     return found if np.isfinite(found.value) else evaluate(problem, policy, horizon=problem.episode_limit)

@@ -13,9 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from headstart.arrays import Floats
-from headstart.checks import check_count, check_number
+from headstart.checks import check_number, check_seed
 from headstart.errors import InputError
+from headstart.intervals import t_margin
 
+ROUNDING = 1e-9  # a relative difference below this is the arithmetic's, not the arm's
 _NUMBERS_AT_ONCE = 1_000_000
 
 
@@ -29,12 +31,16 @@ class Estimate(NamedTuple):
 
 def mean_interval(samples: ArrayLike, confidence: float = 0.95) -> Estimate:
     """The mean of independent samples, with Student's t interval."""
-    from scipy.special import stdtrit
-
     count, mean, error = _mean_and_error(samples)
-    level = (1 + check_number("confidence", confidence, 0.01, 1 - 1e-12)) / 2
-    margin = float(stdtrit(count - 1, level)) * error if count > 1 else math.inf
+    confidence = _checked_confidence(confidence)
+    margin = float(t_margin(error, count, confidence)) if count > 1 else math.inf
     return Estimate(mean, mean - margin, mean + margin)
+
+
+def paired_differences(ours: Floats, theirs: Floats) -> Floats:
+    """Ours less theirs, seed by seed; 0 where they differ only by rounding."""
+    gaps = ours - theirs
+    return np.where(np.abs(gaps) > ROUNDING * np.maximum(np.abs(ours), np.abs(theirs)), gaps, 0.0)
 
 
 def p_value(differences: ArrayLike) -> float:
@@ -91,22 +97,26 @@ def stratified_bootstrap(
     `statistic` maps resamples x runs x problems to a number for each resample. Plain percentiles
     are too narrow for few runs, so they are widened as a t interval is (Hesterberg 2015).
     """
-    from scipy.special import ndtr, stdtrit
+    from scipy.special import ndtr
 
     table = _by_problem(scores)
     runs, problems = table.shape[:2]
-    level = (1 + check_number("confidence", confidence, 0.01, 1 - 1e-12)) / 2
+    confidence = _checked_confidence(confidence)
     observed = float(statistic(table[None])[0])
     if runs == 1:
         return Estimate(observed, -math.inf, math.inf)
-    random = np.random.default_rng(check_count("seed", seed, 0, 2**63 - 1))
+    random = np.random.default_rng(check_seed(seed))
     resamples = int(np.clip(20 * _NUMBERS_AT_ONCE // table.size, 200, 2000))
     batches = np.array_split(range(resamples), min(resamples, 1 + resamples * table.size // _NUMBERS_AT_ONCE))
     draws = (random.integers(runs, size=(len(batch), runs, problems)) for batch in batches)
     found = np.concatenate([statistic(table[rows, np.arange(problems)]) for rows in draws])
-    tail = ndtr(-math.sqrt(runs / (runs - 1)) * stdtrit(runs - 1, level))
+    tail = ndtr(-t_margin(math.sqrt(runs / (runs - 1)), runs, confidence))
     low, high = np.quantile(found, [tail, 1 - tail])
     return Estimate(observed, float(low), float(high))
+
+
+def _checked_confidence(confidence: float) -> float:
+    return check_number("confidence", confidence, 0.01, 1 - 1e-12)
 
 
 def _share_of_wins(ranks: Floats) -> Floats:

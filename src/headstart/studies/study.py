@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from headstart.checks import MAX_SEEDS, check_count
+from headstart.checks import MAX_SEEDS, check_count, check_seed
 from headstart.errors import InputError
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
@@ -19,8 +19,6 @@ from headstart.studies.runs import Key, Runs
 from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
 from headstart.training.executors import run_on
 from headstart.training.workers import Job, run_here, split_into_jobs, worker_count
-
-__all__ = ["Arm", "check_study_size", "seed_list", "study"]
 
 MAX_CELLS = 10_000  # problems x arms
 MAX_ROWS = 50_000_000  # problems x arms x seeds x checkpoints
@@ -83,10 +81,10 @@ def seed_list(seeds: int | Sequence[int], first: int = 0) -> Sequence[int]:
     """Check the user's seeds: how many to count from `first`, or the seeds themselves."""
     if isinstance(seeds, str) or not isinstance(seeds, Sequence | np.ndarray):
         count = check_count("seeds", seeds, 1, MAX_SEEDS)
-        first = check_count("seed", first, 0, 2**63 - count)
+        first = check_seed(first, spare=count - 1)
         return range(first, first + count)
     check_count("the number of seeds", len(seeds), 1, MAX_SEEDS)
-    numbers = [check_count("a seed", each, 0, 2**63 - 1) for each in seeds]
+    numbers = [check_seed(each) for each in seeds]
     if len(set(numbers)) < len(numbers):
         raise InputError("a seed is listed twice; the same run would count as two")
     return numbers

@@ -12,19 +12,20 @@ from headstart.report.text import format_cell
 from headstart.studies.cells import Cell
 from headstart.studies.runs import Key, Runs
 from headstart.studies.statistics import (
+    ROUNDING,
     Estimate,
     holm,
     interquartile_mean,
     mean_interval,
     p_value,
+    paired_differences,
     probability_of_improvement,
 )
 
-_ROUNDING = 1e-9  # a relative difference below this is the arithmetic's, not the arm's
 _LEVEL = 0.05
 
 
-def score_per_episode(runs: Runs) -> Floats:
+def _score_per_episode(runs: Runs) -> Floats:
     """Runs x checkpoints after the first: what an episode earned while learning, since the one before."""
     return np.diff(runs.score) / np.maximum(np.diff(runs.episodes), 1)
 
@@ -34,7 +35,7 @@ def curve_of(cell: Cell, runs: Runs) -> tuple[tuple[int, ...], Floats]:
     marks = cell.budget.checkpoints
     if cell.evaluate:
         return marks, runs.value
-    return (marks[1:], score_per_episode(runs)) if len(marks) > 1 else (marks, runs.score)
+    return (marks[1:], _score_per_episode(runs)) if len(marks) > 1 else (marks, runs.score)
 
 
 def areas(found: Mapping[Cell, Runs]) -> dict[Key, Floats]:
@@ -47,19 +48,19 @@ def areas(found: Mapping[Cell, Runs]) -> dict[Key, Floats]:
     return heights
 
 
-def scaled_areas(found: Mapping[Cell, Runs]) -> dict[str, Floats]:
+def _scaled_areas(found: Mapping[Cell, Runs]) -> dict[str, Floats]:
     """For each arm, runs x problems of areas: 0 is the problem's worst run of any arm, and 1 its best."""
     by_arm = defaultdict(list)
     for key, area in areas(found).items():
         by_arm[key.arm].append(area)
     table = np.array(list(by_arm.values())).swapaxes(1, 2)
     worst, span = table.min(axis=(0, 1)), np.ptp(table, axis=(0, 1))
-    span = np.where(span > _ROUNDING * np.abs(worst), span, np.inf)
+    span = np.where(span > ROUNDING * np.abs(worst), span, np.inf)
     return dict(zip(by_arm, (table - worst) / span, strict=True))
 
 
 def ranking(found: Mapping[Cell, Runs]) -> list[str]:
-    scaled = scaled_areas(found)
+    scaled = _scaled_areas(found)
     return sorted(scaled, key=lambda arm: -scaled[arm].mean())
 
 
@@ -71,7 +72,7 @@ def summary(found: Mapping[Cell, Runs]) -> pd.DataFrame:
             | _columns("final", mean_interval(curve_of(cell, runs)[1][:, -1]))
             | _columns("area", mean_interval(area[cell.key]))
             | _columns("area_iqm", interquartile_mean(area[cell.key]))
-            | {"score_per_episode": score_per_episode(runs)[:, -1].mean() if cell.budget.total else np.nan}
+            | {"score_per_episode": _score_per_episode(runs)[:, -1].mean() if cell.budget.total else np.nan}
         )
     return pd.DataFrame(rows)
 
@@ -81,11 +82,11 @@ def comparison(found: Mapping[Cell, Runs], baseline: str) -> pd.DataFrame:
     table = _differences(area, baseline)
     keys = map(Key, table["problem"], table["arm"])
     chances = [probability_of_improvement(area[key], area[Key(key.problem, baseline)]) for key in keys]
-    return table.join(pd.DataFrame(chances, columns=list(_columns("win_chance", Estimate(0, 0, 0)))))
+    return table.join(pd.DataFrame(chances, columns=_headings("win_chance")))
 
 
 def overall(found: Mapping[Cell, Runs]) -> pd.DataFrame:
-    scaled = scaled_areas(found)
+    scaled = _scaled_areas(found)
     baseline = next(iter(scaled.values()))
     return pd.DataFrame(
         {"arm": arm}
@@ -121,10 +122,9 @@ def _differences(area: Mapping[Key, Floats], baseline: str) -> pd.DataFrame:
     rows = []
     for key, ours in area.items():
         if key.arm != baseline:
-            theirs = area[Key(key.problem, baseline)]
-            gaps = np.where(np.isclose(ours, theirs, _ROUNDING, 0), 0.0, ours - theirs)
+            gaps = paired_differences(ours, area[Key(key.problem, baseline)])
             rows.append((*key, baseline, *mean_interval(gaps), p_value(gaps)))
-    names = [*Key._fields, "baseline", *_columns("difference", Estimate(0, 0, 0)), "p_value"]
+    names = [*Key._fields, "baseline", *_headings("difference"), "p_value"]
     table = pd.DataFrame(rows, columns=names)
     table["p_value"] = holm(table["p_value"])
     direction = np.where(table["difference"] > 0, "better", "worse")
@@ -132,8 +132,12 @@ def _differences(area: Mapping[Key, Floats], baseline: str) -> pd.DataFrame:
     return table
 
 
+def _headings(name: str) -> list[str]:
+    return [name, f"{name}_low", f"{name}_high"]
+
+
 def _columns(name: str, estimate: Estimate) -> dict[str, Any]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+    return dict(zip(_headings(name), estimate, strict=True))
 
 
 def _in_words(estimate: Estimate) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from headstart.checks import MAX_SEED
 from headstart.errors import InputError
 from headstart.problems.problem import Problem
 from headstart.studies.cells import Arm
@@ -39,7 +40,7 @@ def tune(
         raise InputError("two of the arms to tune have the same name")
     used = seed_list(seeds, seed)
     offset = _FRESH * (1 + (max(used) - min(used)) // _FRESH)
-    fresh = [(each + offset) % 2**63 for each in used]
+    fresh = [(each + offset) % (MAX_SEED + 1) for each in used]
 
     tuning = study(problem, arms, seeds=used, out=None if out is None else Path(out, "tuning"), **options)
     places = {arm: place for place, arm in enumerate(tuning.ranking())}

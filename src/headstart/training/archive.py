@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.errors import InputError
+from headstart.errors import InputError, at_place
 from headstart.files.writing import atomic
 
 Arrays = dict[str, NDArray[Any]]
 
-FORMAT = 1
+FORMAT_VERSION = 1
 _HEADER, _CHECKSUM = "header.json", "sha256"
+_BAD_ZIP = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError
+_BAD_HEADER = LookupError, TypeError, ValueError
 
 
 def check_free(path: Path | str, overwrite: bool) -> None:
@@ -31,7 +33,7 @@ def write_archive(
     path: Path | str, kind: str, header: Mapping[str, Any], arrays: Arrays, overwrite: bool
 ) -> None:
     check_free(path, overwrite)
-    members = {_HEADER: json.dumps({"format": FORMAT, "kind": kind, **header}).encode()}
+    members = {_HEADER: json.dumps({"format": FORMAT_VERSION, "kind": kind, **header}).encode()}
     for name, array in arrays.items():
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
@@ -53,29 +55,18 @@ def read_archive(path: Path | str, kind: str) -> Iterator[tuple[dict[str, Any], 
             members = {name: file.read(name) for name in file.namelist()}
         header = json.loads(members[_HEADER])
         version, found = header["format"], header["kind"]
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ):
+    except (*_BAD_ZIP, *_BAD_HEADER):
         raise damaged from None
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version!r}; this version of headstart reads format {FORMAT}")
+    if version != FORMAT_VERSION:
+        raise InputError(f"{path} has format {version!r}; this headstart reads format {FORMAT_VERSION}")
     if members.pop(_CHECKSUM, None) != _checksum(members):
         raise damaged
     if found != kind:
         raise InputError(f"{path} holds a saved {found}; load it with load_{found}")
     del members[_HEADER]
     arrays = {name[:-4]: np.load(io.BytesIO(each), allow_pickle=False) for name, each in members.items()}
-    try:
+    with at_place(path):
         yield header, arrays
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _checksum(members: Mapping[str, bytes]) -> bytes:

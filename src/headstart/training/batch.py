@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from headstart.advice.advice import Advice
 from headstart.arrays import Flags, Floats, Keys, Records
-from headstart.checks import check_count
+from headstart.checks import check_seed
 from headstart.engine.batching import one_run
 from headstart.engine.compiling import index, kernel, specialised
 from headstart.engine.loop import FOREVER, Pacer, new_cursors
@@ -45,7 +45,7 @@ class Batch:
     ) -> None:
         if problem.dynamics.is_live and len(seeds) != 1:
             raise InputError("a live environment serves one run at a time")
-        numbers = np.array([check_count("seed", seed, 0, 2**63 - 1) for seed in seeds], np.uint64)
+        numbers = np.array([check_seed(seed) for seed in seeds], np.uint64)
         self.worlds, legal = problem.dynamics.world(run_keys(numbers, "world"))
         self.learner, self.setup = learner, Setup(problem, advice, numbers, legal)
         self.agents = learner.agent(self.setup)

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from headstart.advice.advice import normalised
+from headstart.advice.advice import are_distributions, normalised
 from headstart.advice.loading import load_advice
 from headstart.arrays import Floats, Ints
-from headstart.checks import check_count
+from headstart.checks import check_count, check_seed
 from headstart.errors import InputError
 from headstart.exact.evaluating import ending_chance, from_start, policy_values
+from headstart.intervals import t_margin
 from headstart.problems.problem import NO_ACTION, Problem, check_problem
-from headstart.problems.tables.table import SUM_TOLERANCE, Table
+from headstart.problems.tables.table import Table
 from headstart.progress import Progress
 from headstart.training.rollouts import roll_out
 
@@ -60,9 +61,8 @@ class Evaluation:
         how = "exact" if self.exact else f"95% interval {low:.6g} to {high:.6g}, {self.episodes:,} episodes"
         endless = 1 - self.ending_chance
         fate = "never end" if self.exact else "did not end"
-        return f"{self.value:.6g} ({how}" + (
-            f"; {endless:.1%} of episodes {fate})" if endless > 1e-9 else ")"
-        )
+        warning = f"; {endless:.1%} of episodes {fate}" if endless > 1e-9 else ""
+        return f"{self.value:.6g} ({how}{warning})"
 
 
 def evaluate(
@@ -82,7 +82,7 @@ def evaluate(
     if problem.table is not None:
         return _exactly(problem, problem.table, checked, horizon)
     episodes = None if episodes is None else check_count("episodes", episodes, 2, 10**8)
-    return _by_sampling(problem, checked, horizon, episodes, check_count("seed", seed, 0, 2**63 - 2))
+    return _by_sampling(problem, checked, horizon, episodes, check_seed(seed, spare=1))
 
 
 def checked_policy(problem: Problem, policy: Any) -> Ints | Floats:
@@ -113,20 +113,17 @@ def _checked_actions(problem: Problem, array: Floats) -> Ints | Floats:
     actions = np.where(has_action, array, NO_ACTION).astype(np.int64)
     silent = actions == NO_ACTION
     if (silent & has_action).any():
-        return _checked_chances(
-            problem, (actions[:, None] == np.arange(problem.n_actions)).astype(np.float64)
-        )
+        chosen = actions[:, None] == np.arange(problem.n_actions)
+        return _checked_chances(problem, chosen.astype(np.float64))
     _require(problem, silent | problem.legal[np.arange(len(actions)), actions], "is not a legal action")
     return actions
 
 
 def _checked_chances(problem: Problem, chances: Floats) -> Floats:
     chances = np.where(problem.legal.any(axis=1, keepdims=True), chances, 0.0)
-    sums = chances.sum(axis=1)
-    is_distribution = (chances >= 0).all(axis=1) & ((np.abs(sums - 1) <= SUM_TOLERANCE) | (sums == 0))
-    _require(problem, is_distribution, "is not a set of probabilities that sum to 1")
+    _require(problem, are_distributions(chances), "is not a set of probabilities that sum to 1")
     _require(problem, ~((chances > 0) & ~problem.legal).any(axis=1), "is not a legal action")
-    return normalised(np.where(sums[:, None] > 0, chances, problem.legal))
+    return normalised(np.where(chances.any(axis=1, keepdims=True), chances, problem.legal))
 
 
 def _require(problem: Problem, holds: Any, fault: str) -> None:
@@ -152,8 +149,6 @@ def _exactly(problem: Problem, table: Table, policy: Ints | Floats, horizon: int
 def _by_sampling(
     problem: Problem, policy: Ints | Floats, horizon: int | None, episodes: int | None, seed: int
 ) -> Evaluation:
-    from scipy.special import stdtrit
-
     if episodes is None:
         # A pilot sets the count. Stopping on the sample's own steps would favour long episodes.
         pilot = roll_out(problem, policy, _PILOT_EPISODES, seed + 1, horizon=horizon)
@@ -162,6 +157,6 @@ def _by_sampling(
     with Progress("Evaluating", episodes) as progress:
         sample = roll_out(problem, policy, episodes, seed, horizon=horizon, advance=progress.advance)
     value = float(sample.discounted.mean())
-    margin = float(stdtrit(episodes - 1, 0.975) * sample.discounted.std(ddof=1) / episodes**0.5)
+    margin = float(t_margin(sample.discounted.std(ddof=1) / episodes**0.5, episodes))
     plain, ended = float(sample.plain.mean()), 1 - sample.truncations / episodes
     return Evaluation(value, (value - margin, value + margin), episodes, None, lambda: plain, lambda: ended)

@@ -30,14 +30,14 @@ from headstart.training.settings import describe, rebuild_learner
 def pack(batch: Batch) -> tuple[dict[str, Any], Arrays]:
     """A header and arrays from which `unpack` makes the same batch."""
     arrays, advice = _changed_arrays(batch), batch.setup.advice
-    is_plain = all(type(source) is Advice for source in advice)
+    stored = None  # cases may hold functions, so they are not stored
+    if all(type(source) is Advice for source in advice):
+        stored = [_packed(each, f"advice{at}", arrays) for at, each in enumerate(advice)]
     header = {
         "problem": _identity(batch),
         "learner": describe(batch.learner),
         "seed": int(batch.setup.seeds[0]),
-        "advice": [_packed(each, f"advice{at}", arrays) for at, each in enumerate(advice)]
-        if is_plain
-        else None,
+        "advice": stored,
         "advice_digest": _digest(advice),
     }
     return header, arrays
@@ -146,9 +146,8 @@ def _outline(problem: Problem) -> dict[str, Any]:
 
 def _identity(batch: Batch) -> dict[str, Any]:
     problem = batch.setup.problem
-    labels = [
-        (pd.util.hash_pandas_object(each.frame()).to_numpy()) for each in (problem.states, problem.actions)
-    ]
+    frames = problem.states.frame(), problem.actions.frame()
+    labels = [pd.util.hash_pandas_object(frame).to_numpy() for frame in frames]
     dynamics: list[Any] = [problem.legal, problem.table or list(_leaves(batch.worlds))]
     if isinstance(live := problem.dynamics, LiveEnvironment):
         options = live.env.unwrapped.spec.kwargs if live.env.unwrapped.spec else {}
@@ -189,10 +188,10 @@ def _packed(holder: Advice | Experience, name: str, arrays: Arrays) -> dict[str,
         value = getattr(holder, field.name)
         if isinstance(value, np.ndarray):
             arrays[f"{name}.{field.name}"] = value
+        elif isinstance(value, Experience):
+            others[field.name] = _packed(value, f"{name}_log", arrays)
         else:
-            others[field.name] = (
-                _packed(value, f"{name}_log", arrays) if isinstance(value, Experience) else value
-            )
+            others[field.name] = value
     return others
 
 
@@ -200,8 +199,8 @@ def _advice(others: dict[str, Any], name: str, arrays: Arrays) -> Advice:
     def fields(prefix: str) -> dict[str, Any]:
         return {key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)}
 
-    log = (
-        None if others["experience"] is None else Experience(**others["experience"], **fields(f"{name}_log."))
-    )
+    log = others["experience"]
+    if log is not None:
+        log = Experience(**log, **fields(f"{name}_log."))
     rest: dict[str, Any] = {**others, "rules": tuple(others["rules"]), "experience": log}
     return Advice(**rest, **fields(f"{name}."))

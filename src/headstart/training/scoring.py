@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from headstart.arrays import Floats
+from headstart.checks import MAX_SEED
 from headstart.engine.luck import run_keys
 from headstart.exact.evaluating import start_values
 from headstart.problems.problem import Problem
@@ -31,7 +32,7 @@ def score(
     for run, key in enumerate(run_keys(seeds, "scoring").tolist()):
         episodes = _episodes_to_sample(problem, history, run)
         for place, policy in enumerate(history.policies[run]):
-            seed = (key + place) % 2**63
+            seed = (key + place) % (MAX_SEED + 1)
             sample = roll_out(problem, policy.astype(np.int64), episodes, seed, advance=lambda _: pulse())
             values[run, place] = sample.discounted.mean()
     return values

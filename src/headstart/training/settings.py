@@ -12,17 +12,16 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from headstart import guidance, learners
 from headstart.advice.cases import similarity
-from headstart.errors import InputError, unknown
+from headstart.checks import check_name
+from headstart.errors import InputError, at_place, unknown
 from headstart.guidance.contracts import Guidance, Learner
 from headstart.learners.catalogue import LEARNERS
-
-Kind = TypeVar("Kind")
 
 _DEEPEST = 20
 
@@ -43,17 +42,13 @@ def describe(settings: Any) -> Any:
     return {"kind": type(settings).__name__, **fields}
 
 
-def rebuild(data: Any, base: type[Kind], where: str = "learner") -> Kind:
-    """The `base`, such as a `Learner`, that `data` describes. A bare name takes the default settings.
+def rebuild_learner(data: Any, where: str = "learner") -> Learner:
+    """The learner that `data` describes. A bare name takes the default settings.
 
     Names may be written loosely: "q-learning" is `QLearning`. `where` opens each error message.
     """
-    built: Kind = _object(data, base, where, 0)
-    return built
-
-
-def rebuild_learner(data: Any, where: str = "learner") -> Learner:
-    return rebuild(data, Learner, where)  # type: ignore[type-abstract]
+    learner: Learner = _object(data, Learner, where, 0)
+    return learner
 
 
 def _object(data: Any, base: type, where: str, depth: int) -> Any:
@@ -96,15 +91,8 @@ def _class_named(name: str, base: type, where: str) -> type:
     named = {kind.__name__: kind for kind in everything if _is_settings(kind)} | LEARNERS
     named |= {"Guidance": Guidance, "none": Guidance}
     fitting = {text: kind for text, kind in named.items() if issubclass(kind, base)}
-    by_letters = {_letters(text): kind for text, kind in fitting.items()}
-    if _letters(name) not in by_letters:
-        what = "kind" if base is object else base.__name__.lower()
-        raise InputError(f"{where}: {unknown(what, name, fitting)}")
-    return by_letters[_letters(name)]
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
+    with at_place(where):
+        return check_name("kind" if base is object else base.__name__.lower(), name, fitting)
 
 
 def _is_settings(kind: type) -> bool:

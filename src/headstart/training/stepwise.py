@@ -54,12 +54,9 @@ class Agent:
         self.batch, self.problem, self.learner = batch, batch.setup.problem, batch.learner
         self._chosen, self._state = chosen, int(batch.cursors["state"][0])
         live, legal = self.problem.dynamics, batch.setup.legal
-        masks = MaskReader(live.actions) if isinstance(live, LiveEnvironment) and live.uses_masks else None
-        self._needs_mask = (
-            isinstance(live, LiveEnvironment)
-            and live.uses_masks
-            and live.env.has_wrapper_attr("action_masks")
-        )
+        masks, self._needs_mask = None, False
+        if isinstance(live, LiveEnvironment) and live.uses_masks:
+            masks, self._needs_mask = MaskReader(live.actions), live.env.has_wrapper_attr("action_masks")
         self._interpreter = Interpreter(encoder_for(self.problem.states), masks, legal)
         self._encode, self._decode = encoder_for(self.problem.actions), decoder_for(self.problem.actions)
         self._has_action: Any = legal.any(axis=1).tolist()
@@ -79,10 +76,8 @@ class Agent:
                 'this environment masks actions; pass {"action_mask": env.action_masks()} as info'
             )
         if self._chosen == NO_ACTION or state != self._state or flags:
-            batch = self.batch
-            while (
-                action := self._act(batch.agents, batch.cursors, batch.setup.legal, state, flags)
-            ) == _NO_ROOM:
+            batch, legal = self.batch, self.batch.setup.legal
+            while (action := self._act(batch.agents, batch.cursors, legal, state, flags)) == _NO_ROOM:
                 batch.agents = batch.agents.grown()
             self._chosen, self._state = action, state
         return self._decode(self._chosen)
@@ -170,9 +165,8 @@ def _act(agents: roles.Agent, cursors: Records, legal: Flags, state: int, flags:
         agent.begin(state)
     luck = fork(skip(cursor.key, cursor.steps * DRAWS_PER_STEP), 1)
     action = index(agent.act(state, luck))
-    return int(
-        action if legal[state, action] else index(agent.recommend(state, luck))
-    )  # if planned too early
+    # An agent that planned this action before its mask was told may have planned an illegal one.
+    return int(action if legal[state, action] else index(agent.recommend(state, luck)))
 
 
 class _Reported(roles.World):

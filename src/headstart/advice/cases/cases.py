@@ -11,7 +11,7 @@ from headstart.advice.advice import Advice, normalised
 from headstart.advice.cases.memory import CASE, Memory, Recall, Utility, case_agent
 from headstart.advice.cases.similarity import Similarity
 from headstart.arrays import Flags, Floats, Ints, Records
-from headstart.checks import check_count
+from headstart.checks import check_count, check_seed
 from headstart.engine.batching import one_run, rows_of
 from headstart.engine.compiling import index, kernel
 from headstart.engine.loop import Pacer, new_cursors
@@ -58,7 +58,7 @@ class Cases(Advice):
     ) -> Self:
         """The cases from so many steps of `CaseBased`, whose settings these are. By default all are kept."""
         recall, steps = Recall(similarity, utility, memory), check_count("steps", steps, 0)
-        seeds = [check_count("seed", seed, 0, 2**63 - 1)]
+        seeds = [check_seed(seed)]
         world, legal = problem.dynamics.world(run_keys(seeds, "cases' world"))
         agent = case_agent(recall.memories(problem, 1, NO_CASES, coming=steps), legal)
         cursors = new_cursors(run_keys(seeds, "cases' steps"), problem.episode_limit)
@@ -92,7 +92,7 @@ class Cases(Advice):
         log, state, action, *_ = logged_choices(sheet, problem)
         if log.reward is None:
             raise sheet.lacks("reward")
-        if utility == "return" and not any(map(sheet.column, ("episode", "step", "done", "truncated"))):
+        if utility == "return" and not log.episodes.are_marked:
             raise sheet.lacks("episode")
         sheet.refuse(~problem.legal[state, action], "the action is not legal in this state")
         recall = Recall(similarity, utility, memory)

@@ -10,7 +10,7 @@ from headstart.engine.compiling import index, kernel
 from headstart.engine.luck import Luck
 from headstart.engine.roles import World
 from headstart.errors import InputError
-from headstart.problems.builtin.catalogue import load_builtin, module_of
+from headstart.problems.builtin.catalogue import maker_of, module_of
 
 Info = dict[str, Any]
 
@@ -22,7 +22,7 @@ class BuiltInEnv(gymnasium.Env[int, int]):
 
     def __init__(self, name: str, render_mode: str | None = None, **options: Any) -> None:
         self.name, self.render_mode = name, render_mode
-        self.problem = load_builtin(name, **options)
+        self.problem = maker_of(name)(**options)
         self.observation_space = gymnasium.spaces.Discrete(self.problem.n_states)  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(self.problem.n_actions)  # type: ignore[assignment]
         self._world, _ = self.problem.dynamics.world(np.zeros(1, np.uint64))

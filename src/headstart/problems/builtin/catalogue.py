@@ -4,10 +4,11 @@
 """
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from headstart.problems.problem import Problem
@@ -32,10 +33,10 @@ def module_of(name: str) -> ModuleType:
     return import_module(f"headstart.problems.{BUILT_IN[name].module}")
 
 
-def load_builtin(name: str, /, **options: Any) -> "Problem":
-    """The problem of this name in `BUILT_IN`."""
-    problem: Problem = getattr(module_of(name), name.replace("-", "_"))(**options)
-    return problem
+def maker_of(name: str) -> "Callable[..., Problem]":
+    """The function that makes the problem of this name in `BUILT_IN`, from its options."""
+    maker: Callable[..., Problem] = getattr(module_of(name), name.replace("-", "_"))
+    return maker
 
 
 def register_with_gymnasium() -> None:

@@ -75,15 +75,13 @@ class Gamble(Dynamics):
         # The cap ends the game, so it can share the state of the wealth below it.
         states = np.minimum(np.arange(self.cap + 1), self.cap - 1) // self.bin_width
         game = memo(len(keys), wealth=0, rounds_left=0)
-        return GambleWorld(
-            self.after, states, self.win_chance, self.first_wealth, self.rounds, game
-        ), self.legal
+        world = GambleWorld(self.after, states, self.win_chance, self.first_wealth, self.rounds, game)
+        return world, self.legal
 
     def full_table(self) -> Table:
         """The game for a player who sees the round and the exact wealth."""
-        played, wealth, bet, won = np.indices((self.rounds, self.cap, len(self.bets), 2))[:, :, 1:].reshape(
-            4, -1
-        )
+        every = np.indices((self.rounds, self.cap, len(self.bets), 2))
+        played, wealth, bet, won = every[:, :, 1:].reshape(4, -1)  # nobody bets without wealth
         next_wealth = self.after[wealth, bet, won]
         done = _ends(next_wealth, self.rounds - played - 1, self.cap)  # type: ignore[arg-type]
         return Table.from_outcomes(

@@ -25,9 +25,9 @@ def make_env(name: str, time_limit: int | None = None, /, **options: Any) -> Any
         module, place, name = _module_in(name)
         if name not in gymnasium.registry:  # Gymnasium's own `module:id` registers the id on import
             return call_factory(_member(module, place, name), options)
-    return _make_registered(
-        name, options if time_limit is None else options | {"max_episode_steps": time_limit}
-    )
+    if time_limit is not None:
+        options["max_episode_steps"] = time_limit
+    return _make_registered(name, options)
 
 
 def member_named(text: str) -> Any:

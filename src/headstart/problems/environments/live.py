@@ -96,9 +96,8 @@ class LiveEnvironment(Dynamics):
 
     def world(self, keys: Keys) -> tuple[World, Flags]:
         driver = Driver(self)
-        return LiveWorld(
-            Callback(driver.reset), Callback(driver.step), memo(1, flags=0)
-        ), driver.interpreter.legal
+        world = LiveWorld(Callback(driver.reset), Callback(driver.step), memo(1, flags=0))
+        return world, driver.interpreter.legal
 
     def independent(self) -> Self:
         return replace(self, env=copy_of(self.env))

@@ -85,9 +85,8 @@ class Drawing:
         if not rows:
             raise InputError(f"{name} has no rows")
 
-        stated = (
-            {key: int(size) for key, size in re.findall(r"(\w+)\s+(\d+)", header["sizes"])} if header else {}
-        )
+        sizes = re.findall(r"(\w+)\s+(\d+)", header["sizes"]) if header else []
+        stated = {key: int(size) for key, size in sizes}
         width = stated.get("width", mode(map(len, rows.values())))
         for line, row in rows.items():
             if len(row) != width:
@@ -106,9 +105,8 @@ class Drawing:
         row, column = np.unravel_index(marked.argmax(), self.characters.shape)
         number, text = self.lines[row]
         end = len(text.rstrip())
-        for character in self.characters[row, column:][
-            ::-1
-        ]:  # backwards, past separators but not indentation
+        # Backwards, so as to pass separators without knowing the indentation.
+        for character in self.characters[row, column:][::-1]:
             end = text.rfind(character, 0, end)
         return f"{self.name}, line {number}, column {end + 1}"
 

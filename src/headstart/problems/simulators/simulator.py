@@ -20,7 +20,7 @@ from headstart.engine.callbacks import Callback, Reply
 from headstart.engine.compiling import Part
 from headstart.engine.luck import Luck
 from headstart.engine.roles import World
-from headstart.errors import InputError
+from headstart.errors import InputError, at_place
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.problem import Problem
 from headstart.problems.simulators.draws import Draws
@@ -37,6 +37,8 @@ from headstart.problems.spaces.reading import MAX_FEATURES, checked_names
 
 _TRIAL_STEPS = 30
 _PAIRS_AT_ONCE = 1_000_000
+# The file, line number and source line of a place in Numba's message that is in no library.
+_USERS_LINE = re.compile(r'File "(?!.*(?:numba|headstart)[/\\].*\.py")(.*)", line (\d+):\n.*\n(.*)')
 
 
 class Simulator(Part):
@@ -73,10 +75,8 @@ def problem_from_simulator(simulator: Simulator) -> Problem:
     for method in "states", "actions", "reset", "step":
         if getattr(type(simulator), method) is getattr(Simulator, method):
             raise InputError(f"{name} needs a method `{method}`")
-    states, actions = (
-        _coding("observation", "state", simulator.states),
-        _coding("action", "action", simulator.actions),
-    )
+    states = _coding("observation", "state", simulator.states)
+    actions = _coding("action", "action", simulator.actions)
     check_size(states.count, actions.count)
     dynamics = Simulated(simulator, states, actions)
     return Problem(name, CodedLabels("state", states), CodedLabels("action", actions), dynamics)
@@ -126,11 +126,8 @@ class Simulated(Dynamics):
             if self._repeat(world, pair, luck) != outcome:
                 raise self._not_repeatable()
             actions = np.flatnonzero(self._legal[state])
-            pair = (
-                START
-                if done or not len(actions)
-                else state * self._actions.count + int(random.choice(actions))
-            )
+            goes_on = len(actions) > 0 and not done
+            pair = state * self._actions.count + int(random.choice(actions)) if goes_on else START
 
     def _repeat(self, world: SimulatorWorld, pair: int, luck: Luck) -> tuple[int, float, bool]:
         """One step or reset, with an error that says what is wrong with its result."""
@@ -152,10 +149,8 @@ class Simulated(Dynamics):
         return self._index(raw, call), float(reward), bool(done)
 
     def _index(self, raw: Any, call: str) -> int:
-        try:
+        with at_place(call):
             return self._states.encode(raw)
-        except InputError as error:
-            raise InputError(f"{call}: {error}") from None
 
     def _not_repeatable(self) -> InputError:
         return InputError(
@@ -177,12 +172,8 @@ class Simulated(Dynamics):
 def _cause(error: Exception) -> str:
     """The innermost reason and place in Numba's long message."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    before, place = (
-        text,
-        re.search(r'File "(?!.*(?:numba|headstart)[/\\].*\.py")(.*)", line (\d+):\n.*\n(.*)', text),
-    )
-    if place:
-        before = text[: place.start()]
+    place = _USERS_LINE.search(text)
+    before = text[: place.start()] if place else text
     lines = [line.strip() for line in before.rpartition("nopython frontend)")[2].splitlines()]
     reason = " ".join([line for line in lines if line and not line.startswith(("Failed in", "During"))][:2])
     if "returning of array" in reason:

@@ -52,9 +52,8 @@ def span_of(extent: Extent, seen: Floats) -> tuple[float, float]:
 def binned(extent: Extent, bins: Any, span: tuple[float, float]) -> Binned:
     """`bins` is their edges, or how many to spread over `span`. An edge at a bound cuts nothing."""
     if isinstance(bins, Real):
-        cuts = _even_edges(*span, check_count(f"the number of bins for {extent.name}", bins, 1, MAX_BINS))[
-            1:-1
-        ]
+        count = check_count(f"the number of bins for {extent.name}", bins, 1, MAX_BINS)
+        cuts = _even_edges(*span, count)[1:-1]
     else:
         cuts = _checked_edges(extent.name, bins)
         span = extent.low, extent.high

@@ -7,7 +7,7 @@ import numpy as np
 
 from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import check_number, check_size
-from headstart.errors import InputError
+from headstart.errors import InputError, at_place
 from headstart.files.labelling import (
     BLANK,
     action_columns,
@@ -142,10 +142,8 @@ def _refuse_misspelt_endings(
 def _given_start(start: Start, states: Labels) -> Floats:
     chances = np.zeros(len(states))
     for label, chance in (start if isinstance(start, Mapping) else {start: 1.0}).items():
-        try:
+        with at_place("start"):
             chances[states.index(label)] += check_number(f"the probability of {label!r}", chance, 0, 1)
-        except InputError as error:
-            raise InputError(f"start: {error}") from None
     return chances
 
 

@@ -6,11 +6,10 @@ from typing import Literal, Self
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.studies.statistics import Estimate, mean_interval
+from headstart.studies.statistics import ROUNDING, Estimate, mean_interval, paired_differences
 
 Verdict = Literal["helps", "hurts", "no clear difference"]
 
-_ROUNDING = 1e-9  # differences below this share of the values are not real
 _CHECKPOINTS_AT_TARGET = 3
 
 
@@ -24,9 +23,8 @@ class Measure:
 
     @classmethod
     def of(cls, without_advice: Floats, guided: Floats) -> Self:
-        gaps = guided - without_advice
-        is_real = np.abs(gaps) > _ROUNDING * np.maximum(np.abs(guided), np.abs(without_advice))
-        return cls(mean_interval(without_advice), mean_interval(guided), mean_interval(gaps * is_real))
+        gaps = paired_differences(guided, without_advice)
+        return cls(mean_interval(without_advice), mean_interval(guided), mean_interval(gaps))
 
 
 def verdict_from(area: Measure) -> Verdict:
@@ -49,7 +47,7 @@ def steps_to_reach(steps: Ints, values: Floats, target: float) -> tuple[Floats, 
 
     Those count as having taken all of their steps, so a mean of these is a lower bound.
     """
-    reached = values >= target - _ROUNDING * abs(target)
+    reached = values >= target - ROUNDING * abs(target)
     holds = reached.copy()
     for ahead in range(1, _CHECKPOINTS_AT_TARGET):
         holds[:, :-ahead] &= reached[:, ahead:]

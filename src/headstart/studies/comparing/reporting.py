@@ -12,7 +12,7 @@ from headstart.report.drawing import save_picture
 from headstart.report.page import Section, write_report
 from headstart.report.policies import plot_policy
 from headstart.report.text import as_json, format_cell, text_table
-from headstart.studies.statistics import Estimate
+from headstart.studies.statistics import ROUNDING, Estimate
 from headstart.training.auditing import Audit
 from headstart.training.scoring import scoring_horizon
 
@@ -75,14 +75,8 @@ def _audit_sections(audit: Audit) -> list[Section]:
     ax = plot_curves(audit.trust_over_time, y="trust", by="source")
     ax.set_ylim(min(0, ax.get_ylim()[0]), 1.02)
     mistakes = audit.mistakes.drop(columns="state").rename(columns={"where": "state"})
-    columns = ["source"] * (len(audit.trust) > 1) + [
-        "state",
-        "advised",
-        "better",
-        "cost",
-        "evidence",
-        "effect",
-    ]
+    columns = ["source"] if len(audit.trust) > 1 else []
+    columns += ["state", "advised", "better", "cost", "evidence", "effect"]
     reasons = audit.untested.value_counts(["source", "reason"]).rename("states").reset_index()
     tables = {
         "Where the advice is wrong": (_MISTAKES, mistakes[columns].head(_ROWS_ON_THE_PAGE)),
@@ -145,6 +139,6 @@ def _context(comparison: "Comparison") -> str:
 
 def _with_margin(estimate: Estimate) -> str:
     margin = estimate.high - estimate.mean
-    if not margin > 1e-9 * abs(estimate.mean):
+    if not margin > ROUNDING * abs(estimate.mean):
         return format_cell(estimate.mean)
     return f"{format_cell(estimate.mean)} ± {format_cell(float(f'{margin:.2g}'))}"

@@ -3,15 +3,15 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from headstart.advice.advice import Advice
 from headstart.advice.loading import load_advice
-from headstart.errors import InputError, unknown
+from headstart.errors import InputError, at_place, unknown
 from headstart.files.writing import atomic, write_csv
 from headstart.problems.loading import load_problem
 from headstart.problems.problem import Problem
@@ -55,7 +55,7 @@ def run_study_file(
         raise InputError("give a scheduler or an executor, not both")
     given = {"steps": steps, "episodes": episodes, "seeds": seeds, "seed": seed, "discount": discount}
     given = {name: value for name, value in given.items() if value is not None}
-    with _at(str(path)):
+    with at_place(path):
         file = read_study_file(path)
         numbers = seed_list(file.seeds if seeds is None else seeds, file.seed if seed is None else seed)
         check_study_size(file.count_cells(), len(numbers), 1)
@@ -82,14 +82,6 @@ def run_study_file(
     return results
 
 
-@contextmanager
-def _at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from error.__cause__
-
-
 def _beside(folder: Path, source: str) -> str:
     """A file or `file.py:factory` beside the study file, if it is there; otherwise the name may be an id."""
     file = re.sub(r"(?<=\.py):\w+$", "", source)
@@ -97,7 +89,7 @@ def _beside(folder: Path, source: str) -> str:
 
 
 def _problem(name: str, table: ProblemTable, folder: Path, discount: float | None) -> Problem:
-    with _at(f"problems.{name}"):
+    with at_place(f"problems.{name}"):
         if clashes := table.options.keys() & ProblemTable.model_fields.keys():
             raise InputError(f"{clashes.pop()} belongs beside `options`, not among them")
         discount = table.discount if discount is None else discount
@@ -128,7 +120,7 @@ def _groups_of_arms(file: StudyFile, problems: Mapping[str, Problem], folder: Pa
     """For each learner with each advice, an arm at every point of the learner's grid."""
     advice: dict[str, Any] = {NO_ADVICE: None}
     for name, table in file.advice.items():
-        with _at(f"advice.{name}"):
+        with at_place(f"advice.{name}"):
             advice[name] = _advice(table, problems, folder)
     groups, taken = [], set()
     for learner_name, learner_table in file.learners.items():

@@ -22,6 +22,7 @@ from headstart.learners.catalogue import as_learner
 from headstart.learners.temporal_difference import TDLearner
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.progress import Advance, Progress
+from headstart.studies.statistics import ROUNDING
 from headstart.studies.study import seed_list
 from headstart.studies.sweeping.results import Sweep
 from headstart.training.batch import Batch, isolated
@@ -172,7 +173,7 @@ def _first_success(returns: Floats, target: float, window: int) -> Floats:
     if window > 1:
         totals = np.cumulative_sum(returns, axis=1, include_initial=True)
         means = (totals[:, window:] - totals[:, :-window]) / window
-    met = means >= target - 1e-9 * abs(target)  # sums of the same rewards may differ in their last digits
+    met = means >= target - ROUNDING * abs(target)
     return np.where(met.any(axis=1), met.argmax(axis=1) + window, np.nan)
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numba.core.caching import NullCache
+from numba.core.caching import CacheImpl, NullCache
 from tables import problem_of, random_problem
 
 import headstart as hs
@@ -70,3 +70,8 @@ def test_a_part_that_is_defined_again_is_compiled_again():
 
     problem = problem_of([(0, 0, 0, 1, 1, False)], discount=0.5)
     assert [hs.learn(problem, learner_worth(value), steps=1).q[0, 0] for value in (2.0, 4.0)] == [2, 3]
+
+
+def test_a_kernel_works_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    assert kernel(lambda number: number + 1)(1) == 2

@@ -6,6 +6,7 @@ allocate: arrays are made in Python and passed in. It checks no bounds either.
 
 from collections import Counter, namedtuple
 from collections.abc import Callable
+from contextlib import suppress
 from inspect import get_annotations, isfunction, signature
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast, dataclass_transform
 
@@ -32,7 +33,8 @@ index = cast("Callable[[Any], int]", np.uint32)
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk, and lets other threads run."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+        dispatcher._cache = KernelCache(function)
     return cast("Function", dispatcher)
 
 

@@ -1,5 +1,5 @@
 """The reference means come from an independent prototype: 2000 seeds a cell in Gamble, 1000 in Cliff
-and 200 in Maze. This is the quick reproduction, so its own sampling error is the larger part."""
+and 200 in Maze, as in a full run. A quick run can miss the rare slow seeds, so it understates its error."""
 
 import numpy as np
 import pandas as pd
@@ -39,11 +39,18 @@ def out(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def full(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("full")
+    reproduce(folder)
+    return folder
+
+
 @pytest.mark.parametrize("name", REFERENCE)
-def test_means_match_the_reference(out, name):
-    table = pd.read_csv(out / f"{name}_beside_paper.csv")
+def test_means_match_the_reference(full, name):
+    table = pd.read_csv(full / f"{name}_beside_paper.csv")
     reference = np.array(list(REFERENCE[name].values()), np.float64).ravel()
-    errors = (table["mean"] - reference) / (table["sd"] / np.sqrt(table["runs"]))
+    errors = (table["mean"] - reference) / (table["sd"] * np.sqrt(2 / table["runs"]))  # both are samples
     assert (errors[table["runs"] >= 20].abs() < 4).all()
     assert (table["runs"] >= 20).sum() >= len(table) - 3
 

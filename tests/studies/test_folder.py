@@ -150,7 +150,9 @@ def test_an_edit_to_a_simulator_is_not_mixed_with_its_earlier_runs(tmp_path):
         problem = hs.load_problem(names["Mine"]())
         return hs.study(problem, {"a": ARMS["plain"]}, steps=20, seeds=1, evaluate=False, out=tmp_path)
 
-    assert study_of(SIMULATOR).history.equals(study_of(f"# moved\n{SIMULATOR}").history)
+    first, again = study_of(SIMULATOR), study_of(f"# moved\n{SIMULATOR}")
+    assert first.problems == again.problems == ["Mine"]
+    assert first.history.equals(again.history)
     with pytest.raises(hs.InputError, match="the problem has changed"):
         study_of(SIMULATOR.replace("prize * action", "prize - action"))
 

@@ -37,10 +37,10 @@ class Policy:
     @classmethod
     def of(cls, problem: Problem, result: Any) -> Self:
         """The policy of a run, an agent or a solution, or an action index for each state."""
-        checked_policy(problem, result)
         policy = np.asarray(getattr(result, "policy", result))
         if policy.ndim != 1:
-            raise InputError("a Policy takes one action in each state, not probabilities")
+            raise InputError("a Policy takes one action index for each state, not probabilities or labels")
+        checked_policy(problem, policy)
         masks = isinstance(problem.dynamics, LiveEnvironment) and problem.dynamics.uses_masks
         q = getattr(result, "q", None) if masks else None
         return cls(problem.states, problem.actions, policy.astype(np.int64), q, masks)

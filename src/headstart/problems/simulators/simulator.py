@@ -71,7 +71,7 @@ class Simulator(Part):
 
 def problem_from_simulator(simulator: Simulator) -> Problem:
     """Compile the simulator and try it out."""
-    name = type(simulator).__name__
+    name = _name_of(simulator)
     for method in "states", "actions", "reset", "step":
         if getattr(type(simulator), method) is getattr(Simulator, method):
             raise InputError(f"{name} needs a method `{method}`")
@@ -85,7 +85,7 @@ def problem_from_simulator(simulator: Simulator) -> Problem:
 class Simulated(Dynamics):
     def __init__(self, simulator: Simulator, states: Coding, actions: Coding) -> None:
         self._simulator, self._states, self._actions = simulator, states, actions
-        self._name = type(simulator).__name__
+        self._name = _name_of(simulator)
         self._legal = np.ones((states.count, actions.count), np.bool_)
         self._has_action = np.ones(states.count, np.bool_)
         if type(simulator).is_legal is not Simulator.is_legal:
@@ -167,6 +167,11 @@ class Simulated(Dynamics):
                 "Compiled methods can use numbers, tuples, `math`, the simulator's fields and its other "
                 "methods. They cannot make lists or arrays, change fields, or call plain Python functions."
             ) from error
+
+
+def _name_of(simulator: Simulator) -> str:
+    """The class's name as it was written. Its `__name__` is numbered if it has been defined before."""
+    return type(simulator).__qualname__.rpartition(".")[2]
 
 
 def _cause(error: Exception) -> str:

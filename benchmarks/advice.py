@@ -108,7 +108,7 @@ def peers(seeds):
 def right_advice(seeds):
     print_head("With right advice: the share of the way to the optimum", "Problem", "Lowest", "Mean")
     checkpoints = np.geomspace(50, 10_000, 30).astype(int)
-    for name in (*MAIN, "noisy grid", "bandits"):
+    for name in (*MAIN, "river", "noisy grid", "bandits"):
         shares = np.array([task(name).shares("right", seed, checkpoints) for seed in seeds])
         print_row(name, f"{shares.min(axis=1).mean():.2f}", f"{shares.mean():.3f}")
 

@@ -22,7 +22,9 @@ from headstart.problems.problem import Problem
 
 # Planning for each step, in pairs and outcomes visited. It tapers off as steps come to change less.
 _SURVEY_WORK, _SWEEP_WORK, _TAPER = 160, 1400, 0.3
-_REVIEW_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _SETTLED = 10_000_000, 3, 50, 1e-5
+_CACHED_SIZE, _UNCACHED_COST = 60_000, 6.0  # a visit costs more once the model outgrows the CPU's caches
+_REVIEW_WORK, _LEAST_REVIEW_WORK = 10, 400_000  # for each step so far; and in all
+_MOST_REVIEW_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _SETTLED = 10_000_000, 3, 50, 1e-5
 _LOGGED_STEPS_AT_ONCE = 200_000
 
 _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown by this much
@@ -55,10 +57,12 @@ class ModelAgent(Agent):
         if self.remember(step):
             self.beliefs.take_surprise(model, step)
         place = index(model.place_of[step.state])
+        self.beliefs.counsel.follow(model, step, self.beliefs.ratings[place])
         self.beliefs.weigh(model, place)
         self.optimism.back_up(model, self.beliefs, place)
 
-        price = model.size() + _TAPER * clock.steps
+        size = model.size()
+        price = size * min(1 + size / _CACHED_SIZE, _UNCACHED_COST) + _TAPER * clock.steps
         clock.steps += 1
         clock.survey_credit += _SURVEY_WORK
         clock.sweep_credit += _SWEEP_WORK
@@ -135,7 +139,8 @@ class ModelAgent(Agent):
 def _settle(beliefs: Beliefs, model: Model) -> None:
     """Survey until the values stop moving, or the work allowed is done."""
     if model.totals.steps:
-        for _ in range(min(max(_REVIEW_WORK // model.size(), _FEWEST_ROUNDS), _MOST_ROUNDS)):
+        work = min(_LEAST_REVIEW_WORK + _REVIEW_WORK * model.totals.steps, _MOST_REVIEW_WORK)
+        for _ in range(min(max(work // model.size(), _FEWEST_ROUNDS), _MOST_ROUNDS)):
             if beliefs.survey(model) <= _SETTLED * math.sqrt(beliefs.summary.spread) + beliefs.summary.tie:
                 break
 

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from headstart.arrays import Floats, Record, Records
 from headstart.engine.batching import per_run
-from headstart.engine.compiling import Part
+from headstart.engine.compiling import Part, index
+from headstart.engine.roles import Step
 from headstart.guidance.contracts import Setup
 from headstart.learners.model_based.model import END, Model
 
@@ -39,6 +40,7 @@ class Counsel(Part):
     weights: NDArray[np.float32]  # sources x states x actions
     potentials: Floats  # sources x states, NaN where silent; no states if no source has any
     sources: Records
+    momentum: Floats  # sources x actions: by how much each action has lately raised the potential
     shares: Floats  # w, of the source and state last read
 
     def read(self, model: Model, source: int, state: int) -> int:
@@ -57,35 +59,54 @@ class Counsel(Part):
         return legal
 
     def _look_ahead(self, model: Model, source: int, state: int) -> float:
-        """Potentials prefer the best r + γΦ(s') among the actions that the model can rate by them."""
-        ratings, best = self.shares, -math.inf
-        for action in range(len(ratings)):
-            pair = model.pairs[model.place_of[state], action]
-            ratings[action] = self._rating(model, source, pair) if model.legal[state, action] else math.nan
-            best = ratings[action] if ratings[action] > best else best
-        rated = tied = 0
-        for rating in ratings:
-            rated += not math.isnan(rating)
-            tied += rating == best
-        if rated == tied:
+        """Potentials prefer the tried action of the best r + γΦ(s'), if it climbs or all have been tried.
+
+        Otherwise they prefer the untried action that has lately climbed most in other states.
+        """
+        if math.isnan(self.potentials[source, state]):
             return 0.0
+        pairs, ratings = model.pairs[model.place_of[state]], self.shares
+        best, climbs, has_untried = -math.inf, False, False
+        for action in range(len(ratings)):
+            ratings[action] = math.nan
+            if model.legal[state, action] and pairs[action].tries:
+                ratings[action], climb = self._rating(model, source, state, pairs[action])
+                if ratings[action] > best:
+                    best, climbs = ratings[action], climb > 0
+            has_untried |= model.legal[state, action] and not pairs[action].tries
+        if has_untried and not climbs:
+            best = -math.inf
+            for action in range(len(ratings)):
+                is_open = model.legal[state, action] and not pairs[action].tries
+                ratings[action] = self.momentum[source, action] if is_open else math.nan
+                best = ratings[action] if ratings[action] > best else best
         total = 0.0
         for action in range(len(ratings)):
-            share = 1.0 if math.isnan(ratings[action]) else (ratings[action] == best) * rated / tied
-            self.shares[action] = share * model.legal[state, action]
+            self.shares[action] = ratings[action] == best
             total += self.shares[action]
         return total
 
-    def _rating(self, model: Model, source: int, pair: Record) -> float:
-        total, at = 0.0, pair.first
+    def follow(self, model: Model, step: Step, ratings: Records) -> None:
+        """What potentials advise depends on what has been seen, so each step may change it."""
+        if self.potentials.shape[1]:
+            for source in range(len(self.sources)):
+                climb = self.potentials[source, step.next_state] - self.potentials[source, step.state]
+                if not (step.terminated or math.isnan(climb)):
+                    self.momentum[source, step.action] += (climb - self.momentum[source, step.action]) / 2
+            self.set_priors(model, index(step.state), ratings)
+
+    def _rating(self, model: Model, source: int, state: int, pair: Record) -> tuple[float, float]:
+        """The mean of r + γΦ(s'), and whether that is a step up. An ending counts by its reward."""
+        total, climb, at = 0.0, 0.0, pair.first
         while at:
             outcome = model.outcomes[at]
-            potential = self.potentials[source, model.places[outcome.place].state]
-            total += outcome.count * (
-                outcome.reward + model.discount * (potential if outcome.place != END else 0)
-            )
+            ends, reached = outcome.place == END, model.places[outcome.place].state
+            ahead = 0.0 if ends else model.discount * self.potentials[source, reached]
+            total += outcome.count * (outcome.reward + ahead)
+            here = model.discount * self.potentials[source, state]
+            climb += outcome.count * ((outcome.reward if ends else ahead) - here)
             at = outcome.next
-        return total / pair.tries if pair.tries else math.nan
+        return total / pair.tries, climb
 
     def set_priors(self, model: Model, state: int, ratings: Records) -> None:
         """Each action's prior odds of being best: 1 for the favourite, and 0 only if it is not legal."""
@@ -138,4 +159,5 @@ def counsel(setup: Setup) -> Counsel:
             potentials[at] = source.potential
     sources = np.zeros((setup.runs, len(advice)), _SOURCE)
     sources["trust"] = FIRST_TRUST
-    return Counsel(weights, potentials, per_run(sources), per_run(np.zeros((setup.runs, actions))))
+    momentum, shares = np.zeros((setup.runs, len(advice), actions)), np.zeros((setup.runs, actions))
+    return Counsel(weights, potentials, per_run(sources), per_run(momentum), per_run(shares))

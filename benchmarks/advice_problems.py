@@ -200,13 +200,13 @@ OTHER = {
     "inventory": (inventory, 0.97),
     "noisy grid": (noisy_grid, 0.95),
     "maze": (lambda: hs.load_problem("maze"), 0.999),
+    "undiscounted taxi": (gymnasium("Taxi-v4", 1.0), 0.99),
 }
-# These had no part in that.
+# These had no part in that, though the audit was checked on them.
 HELD_OUT = {
     "queue": (queue, 0.99),
     "tree": (tree, 0.95),
     "minefield": (minefield, 0.95),
     "repair": (repair, 0.97),
     "dense garnet": (lambda: garnet(40, 5, 12, seed=5, discount=0.97, noise=0.1), 0.95),
-    "undiscounted taxi": (gymnasium("Taxi-v4", 1.0), 0.99),
 }

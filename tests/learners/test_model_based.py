@@ -84,6 +84,14 @@ def test_discount_one(name):
     assert shortfall(problem, hs.learn(problem, steps=8000, checkpoints=1).policy) < 1e-6
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_advice_that_goes_in_circles_is_overruled_without_a_discount(seed):
+    problem, random = hs.load_problem("Taxi-v4", discount=1), np.random.default_rng(seed)
+    advice = np.where(random.random(500) < 0.2, random.integers(6, size=500), hs.solve(problem).policy)
+    run = hs.learn(problem, advice=advice, steps=12_000, seed=seed, checkpoints=1)
+    assert shortfall(problem, run.policy) < 0.5
+
+
 def test_discount_zero():
     problem = random_problem(1, discount=0)
     assert shortfall(problem, hs.learn(problem, steps=500, checkpoints=1).policy) == pytest.approx(0)

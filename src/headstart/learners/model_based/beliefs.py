@@ -7,7 +7,7 @@ Let y = r + γV(s') over a pair's outcomes, m its mean, and g the guess at those
 
 A state's *centre* is the mean of m over its tried actions, and its *spread* the variance of y over
 them all. An untried action has Q = centre and error² = spread. The *leader* is the state's best
-action, where advice settles the calls that are within the errors, and V is the leader's Q.
+action, where advice settles the calls that are within the errors, and V is about the leader's Q.
 """
 
 import math
@@ -27,6 +27,8 @@ from headstart.learners.model_based.trust import Counsel
 
 _SPREAD_PRIOR = 0.25  # what the whole problem's spread counts for, in actions
 _WARINESS, _WARY_BELOW = 2.5, 1 / 3  # errors of the mean reward; and the prior odds at which it sets in
+_DOUBT_DECAY = 0.9  # for each step back, at most; or a loop would keep its doubt, and its advice, for good
+_ESCAPE = 0.2  # the best action's share in V where advice leads, or a loop would drag all values down
 _EVALUATIONS = 4  # sweeps over the leaders alone, after each over all pairs
 _ROUNDING = 1e-9  # values this close, relative to the largest, are tied
 
@@ -36,6 +38,8 @@ _VERDICT = np.dtype(
         ("spread", np.float64),
         ("variance", np.float64),  # of V
         ("markdown", np.float64),  # of V below the leader's Q
+        ("highest", np.float64),  # Q
+        ("escape", np.float64),  # its share in V
         ("leader", np.uint32),
     ],
     align=True,
@@ -79,7 +83,11 @@ class Beliefs(Part):
         leading = ratings[verdict.leader]
         verdict.variance = leading.error**2 + leading.onward if tried else self.summary.ignorance
         verdict.markdown = self._markdown(model, place)
-        self.values[place] = leading.q - verdict.markdown
+        verdict.highest = leading.q
+        for rating in ratings:
+            verdict.highest = max(verdict.highest, rating.q) if rating.prior else verdict.highest
+        verdict.escape = _ESCAPE if verdict.highest > leading.q else 0.0
+        self.values[place] = leading.q + verdict.escape * (verdict.highest - leading.q) - verdict.markdown
         return scatter, count
 
     def _sum_up(self, model: Model, pair: Record, rating: Record) -> None:
@@ -98,7 +106,7 @@ class Beliefs(Part):
         share = 1 / model.weight(pair)
         rating.q, rating.error = first + total * share, max(squares * share - (total * share) ** 2, 0.0)
         rating.by_company = rating.q + model.discount * shift * share
-        rating.onward = model.discount**2 * onward * share
+        rating.onward = min(model.discount**2, _DOUBT_DECAY) * onward * share
 
     def _rate(self, model: Model, pair: Record, rating: Record, verdict: Record) -> None:
         if pair.tries and rating.prior:
@@ -173,8 +181,9 @@ class Beliefs(Part):
             else:
                 total += weight * model.discount * self.values[outcome.place]
             at = outcome.next
-        share = (1 - rating.unseen) / model.weight(pair)
-        rest = rating.unseen * self.guesser.guess(rating, verdict.centre) - verdict.markdown
+        share = (1 - verdict.escape) * (1 - rating.unseen) / model.weight(pair)
+        guessed = (1 - verdict.escape) * rating.unseen * self.guesser.guess(rating, verdict.centre)
+        rest = guessed + verdict.escape * verdict.highest - verdict.markdown
         self.values[place] = (share * total + rest) / (1 - share * staying)
 
     def _summarise(self, places: int) -> None:

@@ -61,4 +61,4 @@ def _source_digest() -> str:
 
 @functools.cache
 def _announce_compiling() -> None:
-    logging.getLogger("headstart").warning("Compiling for first use; this can take half a minute.")
+    logging.getLogger("headstart").warning("Compiling for first use; this takes some seconds.")

@@ -17,11 +17,12 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import intrinsic, register_jitable, register_model
 
 from headstart.engine.cache import KernelCache
+from headstart.engine.linking import InlineOnly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+_INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "pipeline_class": InlineOnly}
 
 _DEFINITIONS: Counter[str] = Counter()
 _SPECIALISED: dict[tuple[Any, bytes], Any] = {}

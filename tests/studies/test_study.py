@@ -106,6 +106,14 @@ def test_names_stay_text_and_the_plot_shows_the_references(tmp_path):
     assert [line.get_ydata()[0] for line in ax.lines[2:]] == pytest.approx([hs.solve(LAKE).value] * 2)
 
 
+def test_the_report_audits_the_best_advised_run(tmp_path):
+    arms = {"plain": hs.Arm(), "advised": hs.Arm(advice={14: "left"})}
+    hs.study(LAKE, arms, steps=3000, seeds=2).write_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "The run of advised on FrozenLake-v1 that ended best" in page
+    assert "<td>row=3, column=2</td><td>left</td><td>down</td>" in page
+
+
 def test_tuning_reports_the_winner_on_fresh_seeds():
     results = tune(LAKE, ARMS, steps=1000, seeds=6)
     assert (results.arms, results.tuning.arms) == (["advised"], ["plain", "advised"])

@@ -141,7 +141,8 @@ def solve(
 
     problem = opt.problem_from(source, discount, time_limit, start, options)
     solution = hs.solve(problem, horizon=horizon)
-    table = solution.to_frame()
+    table = hs.Policy.of(problem, solution).to_frame()
+    table.insert(table.shape[1], "value", solution.values[solution.policy >= 0], allow_duplicates=True)
     folder = None if out is None else new_folder(out, problem.name)
     if folder is not None:
         write_csv(table, folder / "policy.csv")

@@ -9,10 +9,13 @@ import pandas as pd
 
 from headstart.report.drawing import axes
 from headstart.report.page import Section, write_report
+from headstart.report.policies import plot_policy
 from headstart.report.text import format_cell
 from headstart.studies.cells import Cell
 from headstart.studies.plotting import MOST_CURVES
+from headstart.studies.run_sections import audit_of, audit_sections
 from headstart.studies.runs import Runs
+from headstart.training.learning import learn
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from headstart.studies.results import Results
 
 _MOST_PLOTS = 12
+_MOST_STEPS_REPEATED = 1_000_000
 
 _CURVES = "The mean over seeds, with a 95% band."
 _SOME_CURVES = f" Of the arms, only the first and the best {MOST_CURVES - 1} others are drawn."
@@ -56,10 +60,28 @@ def write_study_page(path: Path, results: "Results", tried: pd.DataFrame | None,
         sections.append(Section("Over all problems", _OVERALL, table=_readable(results.overall())))
     if tried is not None:
         sections.append(Section("Settings tried", _TUNING, table=_readable(tried)))
+    sections += _inside_the_best_run(results)
     where = results.problems[0] if len(results.problems) == 1 else f"{len(results.problems):,} problems"
     write_report(
         path, title=f"A study on {where}", verdict=results.verdict, sections=sections, command=command
     )
+
+
+def _inside_the_best_run(results: "Results") -> list[Section]:
+    """A study keeps no policies, so one run is done again, if it is short and not on a live environment."""
+    ranking, problem = results.ranking(), results.problems[0]
+    cells = [cell for cell in results.cells if cell.key.problem == problem]
+    cell = min(cells, key=lambda cell: (not cell.advice, ranking.index(cell.key.arm)))
+    runs = results.runs(cell.key.arm, problem)
+    if cell.problem.dynamics.is_live or not cell.evaluate or runs.step.max() > _MOST_STEPS_REPEATED:
+        return []
+    best = runs.value[:, -1].argmax()
+    seed, steps = int(runs.seed[best]), int(runs.step[best, -1])
+    run = learn(cell.problem, cell.learner, advice=cell.advice, steps=steps, seed=seed, checkpoints=1)
+    picture = plot_policy(run.problem, run.policy, run.q, cell.advice).get_figure(root=True)
+    which = f"The run of {cell.key.arm} on {problem} that ended best, with seed {seed}."
+    audit = audit_of(run)
+    return [Section("One run's policy", which, picture), *(audit_sections(audit) if audit else [])]
 
 
 def python_call(found: Mapping[Cell, Runs]) -> str:

@@ -35,6 +35,7 @@ class Results:
         self._by_key = {cell.key: found for cell, found in runs.items()}
         self.problems = list(dict.fromkeys(cell.key.problem for cell in runs))
         self.arms = list(dict.fromkeys(cell.key.arm for cell in runs))
+        self.cells = list(runs)
         self.tuning: Results | None = None
 
     @cached_property

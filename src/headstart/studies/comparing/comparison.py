@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from headstart.files.writing import new_folder
-from headstart.learners.model_based.agent import ModelBased
 from headstart.report.curves import plot_curves
 from headstart.report.drawing import label_font, plain_text
 from headstart.studies.comparing import reporting
 from headstart.studies.comparing.measures import Measure, mean_heights, steps_to_reach, verdict_from
 from headstart.studies.results import Results
+from headstart.studies.run_sections import audit_of
 from headstart.studies.statistics import Estimate
-from headstart.training.auditing import Audit, audit
+from headstart.training.auditing import Audit
 from headstart.training.evaluation import Evaluation, evaluate
 from headstart.training.learning import Run
 
@@ -78,7 +78,7 @@ class Comparison:
     @cached_property
     def audit(self) -> Audit | None:
         """What `run` found out about the advice. Only the default learner can tell."""
-        return audit(self.run) if isinstance(self.run.learner, ModelBased) and self.advice else None
+        return audit_of(self.run)
 
     def to_frame(self) -> pd.DataFrame:
         """`measure, arm, mean, low, high`: every figure with its 95% interval."""

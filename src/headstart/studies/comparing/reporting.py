@@ -7,28 +7,18 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from headstart.files.writing import printable, write_csv
-from headstart.report.curves import plot_curves
 from headstart.report.drawing import save_picture
 from headstart.report.page import Section, write_report
 from headstart.report.policies import plot_policy
 from headstart.report.text import as_json, format_cell, text_table
+from headstart.studies.run_sections import audit_sections
 from headstart.studies.statistics import ROUNDING, Estimate
-from headstart.training.auditing import Audit
 from headstart.training.scoring import scoring_horizon
 
 if TYPE_CHECKING:
     from headstart.studies.comparing.comparison import Comparison
 
 _FORMAT_VERSION = 1
-_ROWS_ON_THE_PAGE = 30
-_TRUST = (
-    "From the best guided run. Trust is 1 for advice that is always right, and 0 for no better than guessing."
-)
-_MISTAKES = (
-    "The worst first; mistakes.csv has them all. The cost is the value lost each time, the evidence is in "
-    "standard errors, and the effect is the cost times the discounted visits in an episode."
-)
-_RULES = "The states that each rule covers, and in how many it was tested and found wrong. The worst first."
 _OPENINGS = {
     "helps": "The advice helps",
     "hurts": "The advice hurts",
@@ -63,30 +53,12 @@ def save(comparison: "Comparison", folder: Path, command: str) -> None:
     if comparison.audit is not None:
         write_csv(comparison.audit.mistakes, folder / "mistakes.csv")
         write_csv(comparison.audit.untested, folder / "untested.csv")
-        sections += _audit_sections(comparison.audit)
-    sections.append(Section("The best guided policy", figure=folder / "policy.png"))
+        sections += audit_sections(comparison.audit)
+    sections.append(Section("The policy", "From the guided run that ended best.", folder / "policy.png"))
     title = f"Does the advice help on {comparison.problem.name}?"
     write_report(
         folder / "report.html", title=title, verdict=_verdict(comparison), sections=sections, command=command
     )
-
-
-def _audit_sections(audit: Audit) -> list[Section]:
-    ax = plot_curves(audit.trust_over_time, y="trust", by="source")
-    ax.set_ylim(min(0, ax.get_ylim()[0]), 1.02)
-    mistakes = audit.mistakes.drop(columns="state").rename(columns={"where": "state"})
-    columns = ["source"] if len(audit.trust) > 1 else []
-    columns += ["state", "advised", "better", "cost", "evidence", "effect"]
-    reasons = audit.untested.value_counts(["source", "reason"]).rename("states").reset_index()
-    tables = {
-        "Where the advice is wrong": (_MISTAKES, mistakes[columns].head(_ROWS_ON_THE_PAGE)),
-        "Rule by rule": (_RULES, audit.by_rule.head(_ROWS_ON_THE_PAGE)),
-        "What was never tested": ("The states are listed in untested.csv.", reasons),
-    }
-    return [
-        Section("Trust", _TRUST, ax.get_figure(root=True), audit.trust),
-        *(Section(title, text, table=table) for title, (text, table) in tables.items() if len(table)),
-    ]
 
 
 def _verdict(comparison: "Comparison") -> str:

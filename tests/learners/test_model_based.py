@@ -1,4 +1,4 @@
-import math
+import statistics
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +45,7 @@ def steps_to_reach(problem, value, advice=None, seeds=range(5)):
         curve = hs.learn(problem, advice=advice, steps=40_000, checkpoints=marks, seed=seed).curve
         assert curve.value.iloc[-1] >= value
         steps.append(np.max(curve.step[curve.value < value].to_numpy(), initial=20))
-    return math.exp(np.log(steps).mean())
+    return statistics.geometric_mean(steps)
 
 
 @pytest.fixture(scope="module")
@@ -154,10 +154,16 @@ def test_right_advice_does_not_collapse(name):
 def test_good_advice_helps_and_the_worst_costs_little():
     problem = hs.load_problem("CliffWalkingSlippery-v1", discount=0.97, time_limit=200)
     solution = hs.solve(problem)
-    mostly = np.where(np.arange(48) % 5 == 2, 2, solution.policy)
-    alone, helped, hindered = (
-        steps_to_reach(problem, solution.value - 3, advice)
-        for advice in (None, mostly, solution.q.argmin(axis=1))
+    goal, seeds = solution.value - 3, range(12)
+
+    def with_mostly_right_advice(seed):
+        random = np.random.default_rng(seed)
+        advice = np.where(random.random(48) < 0.2, random.integers(4, size=48), solution.policy)
+        return steps_to_reach(problem, goal, advice, [seed])
+
+    helped = statistics.geometric_mean(map(with_mostly_right_advice, seeds))
+    alone, hindered = (
+        steps_to_reach(problem, goal, each, seeds) for each in (None, solution.q.argmin(axis=1))
     )
     assert helped < alone / 1.5
     assert hindered < alone * 1.5

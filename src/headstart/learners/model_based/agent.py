@@ -21,10 +21,10 @@ from headstart.learners.model_based.trust import counsel
 from headstart.problems.problem import Problem
 
 # Planning for each step, in pairs and outcomes visited. It tapers off as steps come to change less.
-_SURVEY_WORK, _SWEEP_WORK, _TAPER = 160, 1400, 0.3
-_CACHED_SIZE, _UNCACHED_COST = 60_000, 6.0  # a visit costs more once the model outgrows the CPU's caches
+_SURVEY_WORK, _SWEEP_WORK, _TAPER = 130, 2100, 0.3
+_CACHED_SIZE, _UNCACHED_COST = 30_000, 7.0  # a visit costs more once the model outgrows the CPU's caches
 _REVIEW_WORK, _LEAST_REVIEW_WORK = 10, 400_000  # for each step so far; and in all
-_MOST_REVIEW_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _SETTLED = 10_000_000, 3, 50, 1e-5
+_MOST_REVIEW_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _SETTLED = 10_000_000, 3, 20, 5e-4
 _LOGGED_STEPS_AT_ONCE = 200_000
 
 _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown by this much
@@ -62,7 +62,7 @@ class ModelAgent(Agent):
         self.optimism.back_up(model, self.beliefs, place)
 
         size = model.size()
-        price = size * min(1 + size / _CACHED_SIZE, _UNCACHED_COST) + _TAPER * clock.steps
+        price = size * min(max(size / _CACHED_SIZE, 1.0), _UNCACHED_COST) + _TAPER * clock.steps
         clock.steps += 1
         clock.survey_credit += _SURVEY_WORK
         clock.sweep_credit += _SWEEP_WORK

@@ -119,11 +119,12 @@ def audit(seeds):
         "The audit: precision / recall (states flagged)", "Problem", *(f"{n:,} steps" for n in budgets)
     )
 
+    def scores(flagged, hits, wrong):
+        precision = f"{hits / flagged:.0%}" if flagged else "–"
+        return f"{precision} / {hits / wrong:.0%} ({flagged:,})"
+
     def row(title, counts):
-        print_row(
-            title,
-            *(f"{hit / max(flag, 1):.0%} / {hit / wrong:.0%} ({flag:,})" for flag, hit, wrong in counts),
-        )
+        print_row(title, *(scores(*each) for each in counts))
 
     axes = [*MAIN, *HELD_OUT], kinds, seeds[:3], budgets
     counts = np.zeros((*map(len, axes), 3), np.int64)

@@ -1,6 +1,7 @@
 """The learners by name, for the command line and for study files."""
 
-from headstart.errors import InputError, unknown
+from headstart.checks import check_name
+from headstart.errors import InputError
 from headstart.guidance.contracts import Learner
 from headstart.learners.case_based import CaseBased
 from headstart.learners.double_q_learning import DoubleQLearning
@@ -28,11 +29,4 @@ def as_learner(given: Learner | str | None) -> Learner:
         return given
     if not isinstance(given, str | None):
         raise InputError(f"the learner must be one such as QLearning(), or its name, not {given!r}")
-    by_letters = {_letters(name): kind for name, kind in LEARNERS.items()}
-    if (kind := by_letters.get(_letters(given or "default"))) is None:
-        raise InputError(unknown("learner", given, LEARNERS))
-    return kind()
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
+    return check_name("learner", given or "default", LEARNERS)()

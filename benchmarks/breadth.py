@@ -6,7 +6,6 @@ A growth of 10 is linear. Memory is the peak of what Python and NumPy allocate o
 its whole process. Compiling is left out.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -201,15 +200,19 @@ def sweep(seeds):
     return partial(hs.sweep, problem, best_policy(problem), seeds=seeds)
 
 
+# A child's peak starts from its parent's, so a small process has to stand in between.
+PEAK_OF_CHILD = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
 def command(*words):
     """A job that runs the command, and gives its peak memory."""
 
     def job():
         line = [sys.executable, "-m", "headstart", *map(str, words), "--out", next(FOLDERS)]
-        process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, line
-        return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        done = subprocess.run([sys.executable, "-c", PEAK_OF_CHILD, *line], check=True, capture_output=True)
+        return int(done.stdout.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
 
     return job
 

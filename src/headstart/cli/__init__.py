@@ -9,6 +9,7 @@ from headstart.files.writing import printable
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports make many lasting objects, which the default would keep searching
     try:
         app(prog_name="headstart")
     except InputError as error:

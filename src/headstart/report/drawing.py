@@ -1,6 +1,7 @@
 """What all plots share: a blank figure, the colours, and a safe way to show users' text."""
 
 import functools
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from headstart.report.text import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -50,8 +52,19 @@ def label_font() -> dict[str, Any]:
     return {"family": ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)]}
 
 
+def png_of(figure: "Figure") -> bytes:
+    """The figure as a picture. Unlike `savefig`, this draws it only once."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    picture, shown_on = io.BytesIO(), figure.canvas
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.print_png(picture)
+    figure.set_canvas(shown_on)
+    return picture.getvalue()
+
+
 def save_picture(ax: "Axes", path: Path) -> None:
     """Save the figure that `ax` belongs to."""
     figure = ax.get_figure(root=True)
     assert figure is not None
-    figure.savefig(path)
+    path.write_bytes(png_of(figure))

@@ -1,7 +1,6 @@
 """One HTML page that needs no network, for any result."""
 
 import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from headstart.errors import InputError
+from headstart.report.drawing import png_of
 from headstart.report.text import format_cell
 
 if TYPE_CHECKING:
@@ -50,8 +50,5 @@ def write_report(
 
 
 def _as_png(figure: "Figure | Path | str") -> str:
-    if isinstance(figure, Path | str):
-        return base64.b64encode(Path(figure).read_bytes()).decode()
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    return base64.b64encode(picture.getvalue()).decode()
+    picture = Path(figure).read_bytes() if isinstance(figure, Path | str) else png_of(figure)
+    return base64.b64encode(picture).decode()

@@ -8,7 +8,7 @@ KERNEL_TESTS := $(addprefix tests/,advice engine exact guidance learners problem
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/headstart compare Taxi-v4 --advice examples/taxi_advice.csv
+	$(BIN)/headstart compare Taxi-v4 --advice examples/taxi_advice.csv --steps 10000
 
 test: lint
 	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(KERNEL_TESTS)

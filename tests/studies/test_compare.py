@@ -75,6 +75,11 @@ def test_episodes_can_be_the_budget():
     assert (result.verdict, result.run.episodes) == ("helps", 20)
 
 
+def test_endless_episodes_get_no_plain_return():
+    result = hs.compare(problem_of([(0, 0, 0, 1, 1, False)]), [0], learner="q-learning", steps=10, seeds=2)
+    assert "is worth 10; its episodes need not end." in str(result)
+
+
 def test_saving_never_overwrites(helped, lake, tmp_path):
     helped.save(tmp_path)
     assert json.loads((tmp_path / "comparison.json").read_text())["verdict"] == "helps"

@@ -1,6 +1,7 @@
 """One function for each subcommand."""
 
 import importlib
+import math
 import sys
 from contextlib import redirect_stdout
 from enum import StrEnum
@@ -115,10 +116,9 @@ def learn(
         policy.to_csv(folder / "policy.csv")
         policy.save(folder / "policy.npz")
         found = hs.evaluate(problem, run.policy)
-    summary = (
-        f"After {run.steps:,} steps on {printable(problem.name)}, the policy is worth {found}.\n"
-        f"Its plain return is {found.episode_return:.6g} an episode."
-    )
+    summary = f"After {run.steps:,} steps on {printable(problem.name)}, the policy is worth {found}."
+    if math.isfinite(found.episode_return):
+        summary += f"\nIts plain return is {found.episode_return:.6g} an episode."
     if advice and isinstance(chosen, hs.ModelBased):
         summary += f"\n\n{run.audit()}"
     data = {"value": found.value, "interval": found.interval, "episode_return": found.episode_return}

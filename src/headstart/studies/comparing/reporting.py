@@ -1,6 +1,7 @@
 """A comparison in words, as a page, and as files."""
 
 import html
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from headstart.studies.comparing.comparison import Comparison
 
 _FORMAT_VERSION = 1
+_ENDLESS = "; its episodes need not end"
 _OPENINGS = {
     "helps": "The advice helps",
     "hurts": "The advice hurts",
@@ -90,9 +92,9 @@ def _table(comparison: "Comparison") -> pd.DataFrame:
 def _context(comparison: "Comparison") -> str:
     lines = []
     if any(comparison.missed_target.values()):
-        plain, guided = comparison.missed_target.values()
+        unguided, guided = comparison.missed_target.values()
         lines.append(
-            f"{plain} of {comparison.seeds} runs without advice and {guided} guided ones never reached the "
+            f"{unguided} of {comparison.seeds} runs without advice and {guided} guided ones never reached the "
             "target; they count with all of their steps."
         )
     best = "" if comparison.optimum is None else f" The optimum is {format_cell(comparison.optimum)}."
@@ -102,10 +104,9 @@ def _context(comparison: "Comparison") -> str:
             warning = f"Rules in {source.name} that never apply: {len(idle):,}, such as {idle[0]}"
             lines.append(printable(warning))
     found = comparison.evaluation
-    lines.append(
-        f"The best guided policy is worth {_with_margin(Estimate(found.value, *found.interval))}, "
-        f"with a plain return of {format_cell(found.episode_return)} an episode."
-    )
+    worth, plain = _with_margin(Estimate(found.value, *found.interval)), found.episode_return
+    aside = f", with a plain return of {format_cell(plain)} an episode"
+    lines.append(f"The best guided policy is worth {worth}{aside if math.isfinite(plain) else _ENDLESS}.")
     return "\n".join(lines)
 
 

@@ -94,8 +94,8 @@ def _context(comparison: "Comparison") -> str:
     if any(comparison.missed_target.values()):
         unguided, guided = comparison.missed_target.values()
         lines.append(
-            f"{unguided} of {comparison.seeds} runs without advice and {guided} guided ones never reached the "
-            "target; they count with all of their steps."
+            f"{unguided} of {comparison.seeds} runs without advice and {guided} guided ones never reached "
+            "the target; they count with all of their steps."
         )
     best = "" if comparison.optimum is None else f" The optimum is {format_cell(comparison.optimum)}."
     lines.append(f"The advice alone is worth {_with_margin(comparison.advice_alone)}.{best}")

@@ -101,12 +101,13 @@ def learn(
     json: opt.Json = False,
 ) -> None:
     """Learn a policy, with or without advice, and save it."""
+    from headstart.studies.run_sections import audit_of
+
     problem = opt.problem_from(source, discount, time_limit, start, options)
     with working(out, problem.name) as folder:
-        chosen = opt.learner_from(learner, settings)
         run = hs.learn(
             problem,
-            chosen,
+            opt.learner_from(learner, settings),
             advice=opt.advice_from(advice, problem, columns),
             steps=steps,
             episodes=episodes,
@@ -119,8 +120,8 @@ def learn(
     summary = f"After {run.steps:,} steps on {printable(problem.name)}, the policy is worth {found}."
     if math.isfinite(found.episode_return):
         summary += f"\nIts plain return is {found.episode_return:.6g} an episode."
-    if advice and isinstance(chosen, hs.ModelBased):
-        summary += f"\n\n{run.audit()}"
+    if (audit := audit_of(run)) is not None:
+        summary += f"\n\n{audit}"
     data = {"value": found.value, "interval": found.interval, "episode_return": found.episode_return}
     show(summary, {**data, "steps": run.steps, "episodes": run.episodes}, folder, as_data=json)
 

@@ -73,9 +73,7 @@ def _is_file_name(text: str) -> bool:
 def _with_options(
     load: Callable[..., Problem], arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> Problem:
-    parameters = list(inspect.signature(load).parameters.values())[len(arguments) :]
-    if not any(each.kind is each.VAR_KEYWORD for each in parameters):
-        names = [each.name for each in parameters]
-        for option in options.keys() - names:
-            raise InputError(unknown("option", option, [*names, "discount", "time_limit"]))
+    names = list(inspect.signature(load).parameters)[len(arguments) :]
+    for option in options.keys() - names:
+        raise InputError(unknown("option", option, [*names, "discount", "time_limit"]))
     return load(*arguments, **options)

@@ -37,6 +37,7 @@ class Results:
         self.arms = list(dict.fromkeys(cell.key.arm for cell in runs))
         self.cells = list(runs)
         self.tuning: Results | None = None
+        self._comparisons: dict[str, pd.DataFrame] = {}
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -63,7 +64,9 @@ class Results:
         `p_value` and `verdict` allow for the number of rows, by Holm's method; the intervals do not.
         """
         baseline = self._check_arm(self.arms[0] if baseline is None else baseline)
-        return self._trimmed(summaries.comparison(self._runs, baseline))
+        if baseline not in self._comparisons:  # its bootstrap is slow, and a report asks more than once
+            self._comparisons[baseline] = summaries.comparison(self._runs, baseline)
+        return self._trimmed(self._comparisons[baseline])
 
     def overall(self) -> pd.DataFrame:
         """Each arm over all problems, with areas scaled from each problem's worst run, 0, to its best, 1."""

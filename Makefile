@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
 
 # These run with Numba's bounds checks on. The rest run the code as users get it.
-KERNEL_TESTS := $(addprefix tests/,advice engine exact guidance learners problems training)
+KERNEL_TESTS := $(addprefix tests/,advice auditing dynamic_programming engine evaluation guidance learners problems runs storage)
 
 .PHONY: demo test lint
 

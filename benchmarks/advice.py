@@ -17,8 +17,8 @@ from advice_problems import HELD_OUT, MAIN, OTHER
 from timing import use_one_core
 
 import headstart as hs
+from headstart.evaluation.rollouts import roll_out
 from headstart.training.batch import Batch
-from headstart.training.rollouts import roll_out
 
 LIMIT, Q_LEARNING_LIMIT, PEER_LIMIT = 500_000, 5_000_000, 10  # the last is times tuned Q-learning's steps
 TUNING_SEEDS = range(1000, 1008)

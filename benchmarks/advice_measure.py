@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 import headstart as hs
-from headstart.exact.evaluating import start_values
+from headstart.dynamic_programming.policy_values import start_values
 from headstart.training.batch import Batch
-from headstart.training.scoring import scoring_horizon
+from headstart.training.curves import scoring_horizon
 
 ADVICE = ("none", "right", "mostly", "half", "random", "worst")
 CHECKS_IN_A_ROW = 3

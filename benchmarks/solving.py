@@ -15,7 +15,7 @@ from quantecon.markov import DiscreteDP
 from timing import back_to_back, use_one_core
 
 import headstart as hs
-from headstart.exact.evaluating import start_values
+from headstart.dynamic_programming.policy_values import start_values
 
 TOLERANCE = 1e-10  # the default of hs.solve, as a share of the largest value
 SMALL = 5000  # states; such a table is timed more often

@@ -14,9 +14,9 @@ import gymnasium
 from timing import back_to_back
 
 import headstart as hs
+from headstart.parallel.jobs import split_into_jobs
 from headstart.studies.cells import Cell
 from headstart.training.budget import Budget
-from headstart.training.workers import split_into_jobs
 
 ARMS = {"plain": hs.Arm(hs.QLearning())}
 

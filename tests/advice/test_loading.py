@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import headstart as hs
-from headstart.advice.experience import Experience
+from headstart.advice.dataset import Dataset
 from headstart.advice.loading import sources_of
 
 TABLE = pd.DataFrame(
@@ -77,7 +77,7 @@ def test_a_result_or_a_model_is_matched_by_its_labels():
         (3, {}, "not int"),
         ("missing.csv", {}, "missing.csv: no such file"),
         (hs.Advice(preference=np.zeros((2, 2))), {}, "the problem needs"),
-        (hs.Advice(experience=Experience(*[np.array([3])] * 6)), {}, "that the problem lacks"),
+        (hs.Advice(experience=Dataset(*[np.array([3])] * 6)), {}, "that the problem lacks"),
     ],
 )
 def test_faults_are_named(source, options, message):

@@ -8,7 +8,7 @@ from tables import problem_of, random_problem
 
 import headstart as hs
 from headstart.engine import loop
-from headstart.engine.compiling import kernel
+from headstart.jit.compiling import kernel
 from headstart.learners.temporal_difference import TDAgent, TDLearner
 from headstart.training.batch import Batch
 
@@ -42,7 +42,7 @@ def test_the_loop_counts_no_references():
     fresh = kernel(loop._play_chunk.py_func)
     fresh._cache = NullCache()  # code from the cache cannot be inspected
     batch = Batch(random_problem(0), hs.QLearning(), (), [0])
-    assert fresh(batch.worlds, batch.agents, batch.cursors, 0, 10, loop.FOREVER, 100)[1] == 10
+    assert fresh(batch.environments, batch.agents, batch.cursors, 0, 10, loop.FOREVER, 100)[1] == 10
     (code,) = fresh.inspect_llvm().values()
     assert "_play_chunk" in code
     assert "NRT_incref" not in code
@@ -59,7 +59,7 @@ def test_bounds_checks_reach_the_parts_inside_the_loop():
 def test_a_part_that_is_defined_again_is_compiled_again():
     def learner_worth(value):
         class Fixed(TDAgent):
-            def next_value(self, step, luck):
+            def next_value(self, step, key):
                 return value
 
         class FixedLearner(TDLearner):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tables import problem_of, random_problem
 
 import headstart as hs
-from headstart.engine.batching import per_run_arrays, rows_of
+from headstart.jit.batching import per_run_arrays, rows_of
 from headstart.training.batch import Batch
 
 
@@ -123,11 +123,11 @@ def test_shifting_rewards_changes_little_where_nothing_ends(shift):
 
 def test_looking_and_batching_change_nothing(taxi):
     advice = (hs.load_advice(np.arange(500) % 6, taxi),)
-    watched = hs.learn(taxi, advice=advice[0], steps=3000, seed=1, checkpoints=50)
+    evaluated = hs.learn(taxi, advice=advice[0], steps=3000, seed=1, checkpoints=50)
     together = Batch(taxi, hs.ModelBased(), advice, [0, 1, 2])
     together.train("steps", 3000)
-    np.testing.assert_array_equal(together.q()[1], watched.q)
-    np.testing.assert_array_equal(together.policies()[1], watched.policy)
+    np.testing.assert_array_equal(together.q()[1], evaluated.q)
+    np.testing.assert_array_equal(together.policies()[1], evaluated.policy)
 
 
 def test_silent_advice_changes_nothing(taxi):

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from tables import problem_of, random_problem
 
 import headstart as hs
-from headstart.engine.batching import one_run, rows_of
-from headstart.engine.compiling import index, kernel
-from headstart.engine.luck import fork
-from headstart.engine.roles import Step
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import fold_in
+from headstart.jit.batching import one_run, rows_of
+from headstart.jit.compiling import index, kernel
 from headstart.learners.q_table import q_table
 from headstart.training.batch import Batch
 
@@ -21,12 +21,13 @@ def act_and_learn(agents, states, rewards, ends, actions):
     """Leads an agent through given states and rewards, and notes what it chose."""
     agent = one_run(agents, 0)
     for time in range(len(actions)):
-        state, luck = index(states[time]), fork(np.uint64(0), time)
+        state, key = index(states[time]), fold_in(np.uint64(0), time)
         if time == 0 or ends[time - 1]:
             agent.begin(state)
-        actions[time] = action = index(agent.act(state, luck))
+        actions[time] = action = index(agent.act(state, key))
         agent.learn(
-            Step(state, action, rewards[time], index(states[time + 1]), ends[time], False), fork(luck, 3)
+            Transition(state, action, rewards[time], index(states[time + 1]), ends[time], False),
+            fold_in(key, 3),
         )
 
 
@@ -122,10 +123,10 @@ def test_ties_are_broken_at_random():
 
 
 @kernel
-def add_and_look(tables, action, change, luck):
+def add_and_look(tables, action, change, key):
     table = one_run(tables, 0)
     table.add(0, action, change)
-    return table.best_value(0), table.best_action(0, luck)
+    return table.best_value(0), table.best_action(0, key)
 
 
 @given(st.lists(st.tuples(st.sampled_from([0, 1, 3]), st.integers(-2, 2)), max_size=40))

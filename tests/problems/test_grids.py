@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import headstart as hs
 from headstart.problems.grids.drawings import is_drawing
-from headstart.problems.grids.maps import MOVES, Cell
+from headstart.problems.grids.maps import MOVES, Tile
 from headstart.problems.grids.worlds import grid_of, load_grid
 
 ROOM = "#####\n#S.*#\n#...#\n##..#\n#G..#\n#####\n"
@@ -42,11 +42,11 @@ def test_the_maze_has_seventy_walls_and_exactly_three_routes():
     grid = grid_of(hs.load_problem("maze"))
 
     def lengths(path):
-        if grid.where(Cell.GOAL)[path[-1]]:
+        if grid.where(Tile.GOAL)[path[-1]]:
             return [len(path) - 1]
         return [n for ahead in set(grid.neighbours[path[-1]]) - set(path) for n in lengths([*path, ahead])]
 
-    assert grid.where(Cell.WALL).sum() == 70
+    assert grid.where(Tile.WALL).sum() == 70
     assert sorted(lengths([12])) == [22, 24, 34]
 
 
@@ -116,16 +116,16 @@ def test_a_table_in_a_text_file_is_no_map(tmp_path):
 
 def test_a_moving_ai_map_has_its_own_legend_and_gets_distant_ends(caplog):
     problem = load_grid(MOVING_AI)
-    assert len(places(problem, Cell.WALL)) == 7
-    assert (places(problem, Cell.START), places(problem, Cell.GOAL)) == ([(0, 2)], [(2, 5)])
+    assert len(places(problem, Tile.WALL)) == 7
+    assert (places(problem, Tile.START), places(problem, Tile.GOAL)) == ([(0, 2)], [(2, 5)])
     assert "using start=(0, 2)" in caplog.text
 
 
 def test_ends_can_be_given_or_drawn_on_a_moving_ai_map():
     given_ends = load_grid(MOVING_AI, start=(2, 2), goal=[(0, 3), (0, 5)])
-    assert (places(given_ends, Cell.START), places(given_ends, Cell.GOAL)) == ([(2, 2)], [(0, 3), (0, 5)])
+    assert (places(given_ends, Tile.START), places(given_ends, Tile.GOAL)) == ([(2, 2)], [(0, 3), (0, 5)])
     drawn = load_grid(MOVING_AI.replace("SSGG", ".G.S"))
-    assert (places(drawn, Cell.START), places(drawn, Cell.GOAL)) == ([(0, 5)], [(0, 3)])
+    assert (places(drawn, Tile.START), places(drawn, Tile.GOAL)) == ([(0, 5)], [(0, 3)])
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import headstart as hs
-from headstart.engine.batching import memo, one_run
-from headstart.engine.compiling import kernel
+from headstart.jit.batching import memo, one_run
+from headstart.jit.compiling import kernel
 from headstart.problems.simulators.draws import Draws
 
 LEARNER = hs.QLearning(step_size=hs.VisitCount(), epsilon=0.5)
@@ -142,7 +142,7 @@ def draw_all(batch, rows):
 
 def test_draws_follow_their_distributions():
     rows = np.empty((20_000, 9))
-    draw_all(Draws(memo(1, luck=np.uint64(7), taken=0)), rows)
+    draw_all(Draws(memo(1, key=np.uint64(7), taken=0)), rows)
     laws = [
         stats.uniform(2, 3),
         stats.norm(1, 3),

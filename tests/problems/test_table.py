@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tables import problem_of
 
 import headstart as hs
-from headstart.engine.compiling import kernel
-from headstart.engine.luck import fork
+from headstart.engine.prng import fold_in
+from headstart.jit.compiling import kernel
 from headstart.problems.tables.sampling import (
     CertainSampler,
     FairSampler,
@@ -32,7 +32,7 @@ def sampler_of(rows):
 @kernel
 def count_draws(built, row, counts):
     for step in range(200_000):
-        counts[built.draw(row, fork(np.uint64(0), step))[0]] += 1
+        counts[built.draw(row, fold_in(np.uint64(0), step))[0]] += 1
 
 
 @given(st.lists(st.lists(st.floats(1e-6, 1), min_size=2, max_size=9), min_size=1, max_size=4))

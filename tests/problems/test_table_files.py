@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import headstart as hs
-from headstart.problems.tables.sheets import problem_from_sheet
+from headstart.problems.table_sheets import problem_from_sheet
 
 HEADER = "state,action,next_state,probability,reward"
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from tetris_oracle import drop, field_of, height, placed, window_of
 
 import headstart as hs
+from headstart.evaluation.rollouts import roll_out
 from headstart.problems.builtin.tetris import render
 from headstart.problems.builtin.tetris_field import SHAPES
-from headstart.training.rollouts import roll_out
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,10 @@ import pytest
 from studies.corridor import Corridor
 
 import headstart as hs
+from headstart.introspection.digests import digest
 from headstart.studies.cells import Cell
-from headstart.studies.storage.digests import digest, problem_digest
-from headstart.studies.storage.journal import Journal
+from headstart.studies.folders.journal import Journal
+from headstart.studies.folders.manifest import problem_digest
 
 LAKE = hs.load_problem("FrozenLake-v1")
 BEST = hs.solve(LAKE).policy

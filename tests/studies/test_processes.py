@@ -18,8 +18,8 @@ from studies import corridor
 from studies.corridor import Corridor
 
 import headstart as hs
-from headstart.studies.storage.journal import Journal
-from headstart.training.executors import dask_executor
+from headstart.parallel.dask import dask_executor
+from headstart.studies.folders.journal import Journal
 
 ARMS = {"a": hs.Arm(hs.QLearning())}
 SETTINGS = {"steps": 300, "seeds": 60, "checkpoints": 1}
@@ -129,7 +129,7 @@ class Changed(Corridor):
 
 
 def test_what_cannot_be_pickled_runs_in_turn(serial, monkeypatch, caplog):
-    monkeypatch.setattr("headstart.training.workers._SECONDS_TO_START_A_PROCESS", 0)
+    monkeypatch.setattr("headstart.parallel.processes._SECONDS_TO_START", 0)
     env = Corridor()
     env.lock = threading.Lock()
     assert corridor_study(env, workers=2).equals(serial)

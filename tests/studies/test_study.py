@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from studies.corridor import Corridor
 
 import headstart as hs
+from headstart.parallel.jobs import split_into_jobs
 from headstart.studies.tuning import tune
 from headstart.training.budget import Budget
-from headstart.training.workers import split_into_jobs
 
 LAKE = hs.load_problem("FrozenLake-v1")
 BEST = hs.solve(LAKE).policy

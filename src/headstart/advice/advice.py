@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from headstart.advice.experience import Experience
+from headstart.advice.dataset import Dataset
 from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import MAX_REWARD
 from headstart.errors import InputError
@@ -36,7 +36,7 @@ class Advice:
     potential: Floats | None = None
     rules: tuple[str, ...] = ()
     rule_of: Ints | None = None
-    experience: Experience | None = None
+    experience: Dataset | None = None
 
     def check_fits(self, problem: Problem) -> None:
         """Refuse advice that was made for another problem, or whose numbers are unusable."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from headstart.advice.advice import Advice, normalised
-from headstart.advice.experience import Experience
+from headstart.advice.dataset import Dataset
 from headstart.advice.matching import action_part_columns, feature_columns
 from headstart.arrays import Ints
 from headstart.errors import InputError, at_place
@@ -77,7 +77,7 @@ def advice_from_log(sheet: Sheet, problem: Problem) -> Advice:
     usable = ((next_state != BLANK) | log.terminated) & problem.legal[state, action]
     next_state = np.where(log.terminated, state, next_state)
     steps = state, action, log.reward, next_state, log.terminated, log.starts_episode
-    return replace(advice, experience=Experience(*(column[usable] for column in steps)))
+    return replace(advice, experience=Dataset(*(column[usable] for column in steps)))
 
 
 def _indices(sheet: Sheet, logged: pd.Index, states: Labels, features: list[str | None]) -> Ints:

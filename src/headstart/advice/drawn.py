@@ -11,7 +11,7 @@ from headstart.advice.numbers import advice_from_marks
 from headstart.arrays import Flags, Ints
 from headstart.errors import InputError
 from headstart.problems.grids.drawings import Drawing, head_of, is_drawing, name_and_text
-from headstart.problems.grids.maps import MOVES, Cell, GridMap
+from headstart.problems.grids.maps import MOVES, GridMap, Tile
 from headstart.problems.grids.worlds import grid_of
 from headstart.problems.problem import NO_ACTION, Problem
 
@@ -94,10 +94,10 @@ def _follow(route: str, grid: GridMap, place: str) -> dict[int, int]:
 def _origin(route: str, grid: GridMap, place: str) -> int:
     if origin := _ORIGIN.match(route):
         row, column = int(origin[1]), int(origin[2])
-        if row >= grid.shape[0] or column >= grid.shape[1] or grid.cells[row, column] > Cell.START:
+        if row >= grid.shape[0] or column >= grid.shape[1] or grid.cells[row, column] > Tile.START:
             raise InputError(f"{place}: row {row}, column {column} is not an open cell of the map")
         return row * grid.shape[1] + column
-    starts = np.flatnonzero(grid.where(Cell.START))
+    starts = np.flatnonzero(grid.where(Tile.START))
     if len(starts) > 1:
         example = f"from {divmod(int(starts[0]), grid.shape[1])}: RRD"
         raise InputError(f"{place}: the map has {len(starts)} starts; name one, as in {example!r}")
@@ -106,7 +106,7 @@ def _origin(route: str, grid: GridMap, place: str) -> int:
 
 def _moved(grid: GridMap, state: int, action: int, where: str) -> int:
     row, column = divmod(state, grid.shape[1])
-    if grid.cells[row, column] in (Cell.GOAL, Cell.HAZARD):
+    if grid.cells[row, column] in (Tile.GOAL, Tile.HAZARD):
         raise InputError(f"{where}: the route goes on after the episode ends at row {row}, column {column}")
     if grid.neighbours[state, action] == state:
         move = list(MOVES)[action]
@@ -126,13 +126,13 @@ def _arrows(drawing: Drawing, grid: GridMap) -> Flags:
         actions[changed & np.isin(drawn, list(signs))] = action
     is_arrow = actions != NO_ACTION
 
-    if (strange := changed & ~is_arrow & ((drawn != ".") | (grid.cells == Cell.WALL))).any():
+    if (strange := changed & ~is_arrow & ((drawn != ".") | (grid.cells == Tile.WALL))).any():
         found, usual = drawing.character_of(strange), str(grid.characters.flat[strange.argmax()])
         raise InputError(
             f"{drawing.place_of(strange)}: {found!r} is neither an arrow (^ v < >) nor the map's {usual!r}"
         )
     if (misplaced := is_arrow.ravel() & ~grid.is_open).any():
-        cell = Cell(grid.cells.flat[misplaced.argmax()]).name.lower()
+        cell = Tile(grid.cells.flat[misplaced.argmax()]).name.lower()
         raise InputError(f"{drawing.place_of(misplaced)}: the arrow is on a {cell}, where no move is made")
     if not is_arrow.any():
         raise InputError(f"{drawing.name} has no arrows; draw them with ^ v < >")

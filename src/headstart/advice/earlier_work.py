@@ -8,7 +8,7 @@ import numpy as np
 from headstart.advice.advice import Advice
 from headstart.advice.numbers import advice_from_array
 from headstart.arrays import Floats, Ints
-from headstart.exact.solving import solve
+from headstart.dynamic_programming.solving import solve
 from headstart.problems.labels import UNKNOWN
 from headstart.problems.problem import Problem
 

@@ -87,7 +87,7 @@ def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -
     from headstart.advice.demonstrations import advice_from_log, is_log
     from headstart.advice.rules import RuleSheet
     from headstart.files.sheet import read_sheet
-    from headstart.problems.tables.sheets import is_table, read_problem
+    from headstart.problems.table_sheets import is_table, read_problem
 
     expected = [*problem.states.features.columns, *problem.actions.keys.names]
     sheet = read_sheet(source, columns=columns, expected=expected)

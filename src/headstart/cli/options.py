@@ -12,7 +12,7 @@ from headstart.errors import InputError
 
 if TYPE_CHECKING:
     from headstart.advice.advice import Advice
-    from headstart.guidance.contracts import Learner
+    from headstart.learners.learner import Learner
     from headstart.problems.problem import Problem
 
 _PROBLEM, _LEARNING, _OUTPUT = "The problem", "Learning", "Output"
@@ -118,7 +118,7 @@ def _python_object(name: str) -> Any:
 
 
 def learner_from(name: str, settings: list[str] | None) -> "Learner":
-    from headstart.training.settings import rebuild_learner
+    from headstart.storage.settings import rebuild_learner
 
     return rebuild_learner({**key_values("--set", settings), "kind": name}, "--learner")
 

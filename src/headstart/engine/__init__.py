@@ -1,1 +1,1 @@
-"""The compiled core: compile options, random numbers and the one training loop."""
+"""The one training loop, the contracts of its environment and agent, and its random numbers."""

@@ -7,13 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from headstart.arrays import Keys, Record, Records
-from headstart.engine.batching import one_run
-from headstart.engine.compiling import index, inline, kernel, specialised
-from headstart.engine.luck import fork, skip
-from headstart.engine.roles import Agent, Step, World
+from headstart.engine.contracts import CompiledAgent, Environment, Transition
+from headstart.engine.prng import fold_in, skip
+from headstart.jit.batching import one_run
+from headstart.jit.compiling import index, inline, kernel, specialised
 from headstart.progress import Advance
 
-AnyAgent = TypeVar("AnyAgent", bound=Agent)
+AnyAgent = TypeVar("AnyAgent", bound=CompiledAgent)
 
 FOREVER = 2**62
 
@@ -41,29 +41,33 @@ def new_cursors(keys: Keys, episode_limit: int) -> Records:
 
 
 @inline
-def play(world: World, agent: Agent, cursor: Record, until_steps: int, until_episodes: int) -> None:
+def play(
+    env: Environment, agent: CompiledAgent, cursor: Record, until_steps: int, until_episodes: int
+) -> None:
     """Take one run on from its cursor, until it has this many steps or episodes, or is out of room."""
     state, steps, score = index(cursor.state), cursor.steps, cursor.score
     while steps < until_steps and agent.has_room():
         if steps == cursor.episode_end:
             if cursor.episodes >= until_episodes:
                 break
-            state = index(world.reset(fork(cursor.key, steps * DRAWS_PER_STEP)))
+            state = index(env.reset(fold_in(cursor.key, steps * DRAWS_PER_STEP)))
             cursor.episode_end = steps + cursor.episode_limit
-            if world.changed_legal_actions():
+            if env.changed_legal_actions():
                 agent.notice_legal_actions(state)
             agent.begin(state)
 
         episode_end = cursor.episode_end
         pause, stream = min(until_steps, episode_end), skip(cursor.key, steps * DRAWS_PER_STEP)
         while True:
-            action = index(agent.act(state, fork(stream, 1)))
-            next_state, reward, terminated, truncated = world.step(state, action, fork(stream, 2))
-            next_state, steps, score = index(next_state), steps + 1, score + world.score(reward)
-            if world.changed_legal_actions():
+            action = index(agent.act(state, fold_in(stream, 1)))
+            next_state, reward, terminated, truncated = env.step(state, action, fold_in(stream, 2))
+            next_state, steps, score = index(next_state), steps + 1, score + env.score(reward)
+            if env.changed_legal_actions():
                 agent.notice_legal_actions(next_state)
             cut_short = (truncated or steps == episode_end) and not terminated
-            agent.learn(Step(state, action, reward, next_state, terminated, cut_short), fork(stream, 3))
+            agent.learn(
+                Transition(state, action, reward, next_state, terminated, cut_short), fold_in(stream, 3)
+            )
             state, stream = next_state, skip(stream, DRAWS_PER_STEP)
             if terminated or truncated or steps == pause or not agent.has_room():
                 break
@@ -77,7 +81,13 @@ def play(world: World, agent: Agent, cursor: Record, until_steps: int, until_epi
 
 @kernel
 def _play_chunk(
-    worlds: World, agents: Agent, cursors: Records, first: int, steps: int, episodes: int, allowance: int
+    envs: Environment,
+    agents: CompiledAgent,
+    cursors: Records,
+    first: int,
+    steps: int,
+    episodes: int,
+    allowance: int,
 ) -> tuple[int, int, int, bool]:
     """Play runs in turn for `allowance` steps in all.
 
@@ -87,7 +97,7 @@ def _play_chunk(
     for run in range(first, len(cursors)):
         agent, cursor = one_run(agents, run), cursors[run]
         before, episodes_before = cursor.steps, cursor.episodes
-        play(one_run(worlds, run), agent, cursor, min(steps, before + allowance - taken), episodes)
+        play(one_run(envs, run), agent, cursor, min(steps, before + allowance - taken), episodes)
         taken, ended = taken + cursor.steps - before, ended + cursor.episodes - episodes_before
         if cursor.steps < steps and cursor.episodes < episodes:
             return run, taken, ended, not agent.has_room()
@@ -106,7 +116,7 @@ class Pacer:
 
     def play(
         self,
-        worlds: World,
+        envs: Environment,
         agents: AnyAgent,
         cursors: Records,
         *,
@@ -120,11 +130,11 @@ class Pacer:
         """
         run = 0
         if self._play_chunk is None:
-            self._play_chunk = specialised(_play_chunk, worlds, agents, cursors, run, FOREVER, FOREVER, 1)
+            self._play_chunk = specialised(_play_chunk, envs, agents, cursors, run, FOREVER, FOREVER, 1)
         while run < len(cursors):
             began = time.perf_counter()
             run, taken, ended, full = self._play_chunk(
-                worlds, agents, cursors, run, steps, episodes, self._allowance
+                envs, agents, cursors, run, steps, episodes, self._allowance
             )
             seconds = max(time.perf_counter() - began, 1e-7)
             if taken == self._allowance or seconds > _CHUNK_SECONDS:

@@ -8,35 +8,36 @@ import numpy as np
 from headstart.advice.advice import Advice
 from headstart.advice.cases.cases import growing_memories
 from headstart.advice.cases.memory import Memory
-from headstart.engine.batching import per_run
-from headstart.engine.luck import Luck
-from headstart.engine.roles import Agent, Step, Wrapper
-from headstart.guidance.contracts import Setup
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey
+from headstart.engine.tabular import TabularAgent, Wrapper
 from headstart.guidance.preference import FadingPreference, Preferring
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import per_run
 
 
 class Remembering(Wrapper):
     inner: Preferring
     memory: Memory
 
-    def act(self, state: int, luck: Luck) -> int:
+    def act(self, state: int, key: PRNGKey) -> int:
         self.memory.write_favourites(state, self.inner.legal[state], self.inner.weights[state])
-        return self.inner.act(state, luck)
+        return self.inner.act(state, key)
 
-    def learn(self, step: Step, luck: Luck) -> None:
-        self.inner.learn(step, luck)
-        self.memory.record(step)
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        self.inner.learn(transition, key)
+        self.memory.record(transition)
 
-    def recommend(self, state: int, luck: Luck) -> int:
+    def policy(self, state: int, key: PRNGKey) -> int:
         self.memory.write_favourites(state, self.inner.legal[state], self.inner.weights[state])
-        return self.inner.recommend(state, luck)
+        return self.inner.policy(state, key)
 
 
 @dataclass(frozen=True)
 class CasePreference(FadingPreference):
     """`FadingPreference` for advice that is `Cases`, to which each run adds its own steps."""
 
-    def wrap(self, agent: Agent, setup: Setup) -> Agent:
+    def wrap(self, agent: TabularAgent, setup: Setup) -> TabularAgent:
         memories = growing_memories(setup.advice, setup.problem, setup.runs)
         everywhere = Advice(preference=np.ones(setup.problem.shape))  # cases may come to speak of any state
         preferring = cast("Preferring", super().wrap(agent, replace(setup, advice=(everywhere,))))

@@ -17,12 +17,14 @@ import numpy as np
 
 from headstart.arrays import Flags, Floats, Record, Records
 from headstart.checks import check_number
-from headstart.engine.batching import memo, per_run
-from headstart.engine.compiling import index, inline
-from headstart.engine.luck import Luck, chance, fork, weighted
-from headstart.engine.roles import Agent, Step, Wrapper
-from headstart.guidance.contracts import Guidance, Setup
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey, chance, fold_in, weighted
+from headstart.engine.tabular import TabularAgent, Wrapper
+from headstart.guidance.guidance import Guidance
+from headstart.guidance.setup import Setup
 from headstart.guidance.shaping import Shaping
+from headstart.jit.batching import memo, per_run
+from headstart.jit.compiling import index, inline
 
 _NOISE_MARGIN = 2.0  # standard deviations, at first
 _MARGIN_LIFETIMES = 30  # the margin for noise fades this many times more slowly than the pull
@@ -38,49 +40,49 @@ class Preferring(Wrapper):
     pairs: Records
     first: Record  # the first value seen, which stands for the initial guess
 
-    def act(self, state: int, luck: Luck) -> int:
-        own = self.inner.act(state, luck)
-        if chance(fork(luck, 5), self.pull[state] * (1 - self.weights[state, own])):
-            advised = weighted(self.weights[state], self.legal[state], fork(luck, 6))
+    def act(self, state: int, key: PRNGKey) -> int:
+        own = self.inner.act(state, key)
+        if chance(fold_in(key, 5), self.pull[state] * (1 - self.weights[state, own])):
+            advised = weighted(self.weights[state], self.legal[state], fold_in(key, 6))
             return advised if self.weights[state, advised] > 0 else own
         return own
 
-    def learn(self, step: Step, luck: Luck) -> None:
-        state, action = step.state, step.action
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        state, action = transition.state, transition.action
         ahead = 0.0
-        if not step.terminated:
-            ahead = self.pairs[step.next_state, self.inner.recommend(step.next_state, luck)].doubt
-        step_size, before = self.inner.step_size_at(state, action), self.inner.estimate(state, action)
-        self.inner.learn(step, luck)
+        if not transition.terminated:
+            ahead = self.pairs[transition.next_state, self.inner.policy(transition.next_state, key)].doubt
+        step_size, before = self.inner.step_size_at(state, action), self.inner.q_value(state, action)
+        self.inner.learn(transition, key)
 
-        pair, change = self.pairs[state, action], self.inner.estimate(state, action) - before
+        pair, change = self.pairs[state, action], self.inner.q_value(state, action) - before
         pair.doubt = _tidy(pair.doubt + step_size * (self.discount * ahead - pair.doubt))
         pair.variance = _tidy((1 - step_size) ** 2 * pair.variance + change**2)
         self.pull[state] = _tidy(self.pull[state] * self.fade)
         if np.isnan(self.first.value):
             self.first.value = before
 
-    def recommend(self, state: int, luck: Luck) -> int:
-        own = self.inner.recommend(state, luck)
+    def policy(self, state: int, key: PRNGKey) -> int:
+        own = self.inner.policy(state, key)
         advised = own
         for action in range(self.legal.shape[1]):
             if self.legal[state, action] and self._rank(state, action) > self._rank(state, advised):
                 advised = index(action)
         if advised == own:
             return own
-        best, best_lead = advised, 0.0
+        best, best_advantage = advised, 0.0
         for action in range(self.legal.shape[1]):
-            lead = self._sure_lead(state, action, advised)
-            if self.legal[state, action] and lead > best_lead:
-                best, best_lead = index(action), lead
+            advantage = self._sure_advantage(state, action, advised)
+            if self.legal[state, action] and advantage > best_advantage:
+                best, best_advantage = index(action), advantage
         return best
 
     def _rank(self, state: int, action: int) -> tuple[float, float]:
-        return self.weights[state, action], self.inner.estimate(state, action)
+        return self.weights[state, action], self.inner.q_value(state, action)
 
-    def _sure_lead(self, state: int, rival: int, advised: int) -> float:
+    def _sure_advantage(self, state: int, rival: int, advised: int) -> float:
         """How far the rival's value is ahead, less what it may be off by."""
-        value, advised_value = self.inner.estimate(state, rival), self.inner.estimate(state, advised)
+        value, advised_value = self.inner.q_value(state, rival), self.inner.q_value(state, advised)
         doubt = self.pairs[state, rival].doubt
         if doubt >= 1:
             return 0.0
@@ -112,7 +114,7 @@ class FadingPreference(Guidance):
     def __post_init__(self) -> None:
         check_number("FadingPreference's patience", self.patience, 1e-9)
 
-    def wrap(self, agent: Agent, setup: Setup) -> Agent:
+    def wrap(self, agent: TabularAgent, setup: Setup) -> TabularAgent:
         if not setup.advice:
             return agent
         if any(source.potential is not None for source in setup.advice):

@@ -6,7 +6,8 @@ import numpy as np
 
 from headstart.arrays import Floats
 from headstart.checks import check_number
-from headstart.guidance.contracts import Guidance, Setup
+from headstart.guidance.guidance import Guidance
+from headstart.guidance.setup import Setup
 
 
 @dataclass(frozen=True)

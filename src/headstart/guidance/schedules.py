@@ -7,11 +7,11 @@ import numpy as np
 
 from headstart.arrays import Floats, Record
 from headstart.checks import MAX_REWARD, check_number
-from headstart.engine.batching import memo, per_run
-from headstart.engine.compiling import Part
-from headstart.engine.roles import Step
+from headstart.engine.contracts import Transition
 from headstart.errors import InputError, unknown
-from headstart.guidance.contracts import Setup
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import memo, per_run
+from headstart.jit.compiling import Part
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Rate(Part):
     def at(self, state: int, action: int) -> float:
         raise NotImplementedError
 
-    def tick(self, step: Step) -> None:
+    def tick(self, transition: Transition) -> None:
         """Move on, once a step has been learnt from."""
 
 
@@ -77,8 +77,8 @@ class DecayingRate(Rate):
     def at(self, state: int, action: int) -> float:
         return float(self.now.value)
 
-    def tick(self, step: Step) -> None:
-        if self.every_step or step.terminated or step.truncated:
+    def tick(self, transition: Transition) -> None:
+        if self.every_step or transition.terminated or transition.truncated:
             self.now.value = max(self.now.value * self.factor, self.floor)
 
 
@@ -92,8 +92,8 @@ class CountedRate(Rate):
         visit = self.visits[state, action * self.by_action] + 1
         return float(self.start / (visit if self.power == 1 else visit**self.power))
 
-    def tick(self, step: Step) -> None:
-        self.visits[step.state, step.action * self.by_action] += 1
+    def tick(self, transition: Transition) -> None:
+        self.visits[transition.state, transition.action * self.by_action] += 1
 
 
 def rate(schedule: Schedule, setup: Setup, *, by_action: bool = False) -> Rate:

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from headstart.arrays import Floats
-from headstart.engine.batching import per_run
-from headstart.engine.compiling import Part
-from headstart.engine.luck import Luck, fork
-from headstart.engine.roles import Agent, Step, Wrapper
-from headstart.guidance.contracts import Guidance, Setup
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey, fold_in
+from headstart.engine.tabular import TabularAgent, Wrapper
+from headstart.guidance.guidance import Guidance
 from headstart.guidance.schedules import Rate, Schedule, check_schedule, rate
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import per_run
+from headstart.jit.compiling import Part
 
 _POTENTIAL_STEP_SIZE = 0.1
 
@@ -23,7 +25,7 @@ class Potential(Part):
     def at(self, state: int) -> float:
         raise NotImplementedError
 
-    def follow(self, step: Step, luck: Luck) -> None:
+    def follow(self, transition: Transition, key: PRNGKey) -> None:
         """Change, if this potential does, after one of the agent's steps."""
 
     def has_room(self) -> bool:
@@ -38,15 +40,22 @@ class Shaped(Wrapper):
     potential: Potential
     discount: float
 
-    def learn(self, step: Step, luck: Luck) -> None:
-        ahead = 0.0 if step.terminated else self.potential.at(step.next_state)
-        reward = step.reward + self.discount * ahead - self.potential.at(step.state)
-        shaped = Step(step.state, step.action, reward, step.next_state, step.terminated, step.truncated)
-        self.inner.learn(shaped, luck)
-        self.potential.follow(step, fork(luck, 7))
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        ahead = 0.0 if transition.terminated else self.potential.at(transition.next_state)
+        reward = transition.reward + self.discount * ahead - self.potential.at(transition.state)
+        shaped = Transition(
+            transition.state,
+            transition.action,
+            reward,
+            transition.next_state,
+            transition.terminated,
+            transition.truncated,
+        )
+        self.inner.learn(shaped, key)
+        self.potential.follow(transition, fold_in(key, 7))
 
-    def estimate(self, state: int, action: int) -> float:
-        return self.inner.estimate(state, action) + self.potential.at(state)
+    def q_value(self, state: int, action: int) -> float:
+        return self.inner.q_value(state, action) + self.potential.at(state)
 
     def has_room(self) -> bool:
         return self.inner.has_room() and self.potential.has_room()
@@ -62,8 +71,8 @@ class StatedPotential(Potential):
     def at(self, state: int) -> float:
         return float(self.strength.at(state, 0) * self.values[state])
 
-    def follow(self, step: Step, luck: Luck) -> None:
-        self.strength.tick(step)
+    def follow(self, transition: Transition, key: PRNGKey) -> None:
+        self.strength.tick(transition)
 
 
 class LearntPotential(StatedPotential):
@@ -72,12 +81,12 @@ class LearntPotential(StatedPotential):
     weights: Floats
     discount: float
 
-    def follow(self, step: Step, luck: Luck) -> None:
-        if self.weights[step.state, step.action] > 0:
-            ahead = 0.0 if step.terminated else self.values[step.next_state]
-            error = step.reward + self.discount * ahead - self.values[step.state]
-            self.values[step.state] += _POTENTIAL_STEP_SIZE * error
-        self.strength.tick(step)
+    def follow(self, transition: Transition, key: PRNGKey) -> None:
+        if self.weights[transition.state, transition.action] > 0:
+            ahead = 0.0 if transition.terminated else self.values[transition.next_state]
+            error = transition.reward + self.discount * ahead - self.values[transition.state]
+            self.values[transition.state] += _POTENTIAL_STEP_SIZE * error
+        self.strength.tick(transition)
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,7 @@ class Shaping(Guidance):
     def __post_init__(self) -> None:
         check_schedule("Shaping's strength", self.strength)
 
-    def wrap(self, agent: Agent, setup: Setup) -> Agent:
+    def wrap(self, agent: TabularAgent, setup: Setup) -> TabularAgent:
         strength, discount = rate(self.strength, setup), setup.problem.discount
         if (values := setup.state_values()) is not None:
             return Shaped(agent, StatedPotential(values, strength), discount)

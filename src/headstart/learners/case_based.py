@@ -6,10 +6,11 @@ import numpy as np
 
 from headstart.advice.cases.cases import NO_CASES, Cases
 from headstart.advice.cases.memory import Recall, case_agent
-from headstart.engine.roles import Agent
+from headstart.engine.tabular import TabularAgent
 from headstart.errors import InputError
-from headstart.guidance.contracts import Learner, Setup
 from headstart.guidance.preference import FadingPreference
+from headstart.guidance.setup import Setup
+from headstart.learners.learner import Learner
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class CaseBased(Recall, Learner):
             many as it is given if those are more.
     """
 
-    def agent(self, setup: Setup) -> Agent:
+    def agent(self, setup: Setup) -> TabularAgent:
         given = [source for source in setup.advice if isinstance(source, Cases)]
         for cases in given:
             if cases.recall.utility != self.utility:

@@ -2,9 +2,9 @@
 
 from headstart.checks import check_name
 from headstart.errors import InputError
-from headstart.guidance.contracts import Learner
 from headstart.learners.case_based import CaseBased
 from headstart.learners.double_q_learning import DoubleQLearning
+from headstart.learners.learner import Learner
 from headstart.learners.model_based.agent import ModelBased
 from headstart.learners.q_learning import QLearning
 from headstart.learners.sarsa import ExpectedSarsa, Sarsa

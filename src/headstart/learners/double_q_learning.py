@@ -9,10 +9,11 @@ The agent acts on their mean.
 
 from dataclasses import dataclass
 
-from headstart.engine.batching import rows_of
-from headstart.engine.luck import Luck, chance
-from headstart.engine.roles import Agent, Step
-from headstart.guidance.contracts import Setup
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey, chance
+from headstart.engine.tabular import TabularAgent
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import rows_of
 from headstart.learners.q_table import QTable, q_table
 from headstart.learners.temporal_difference import TDAgent, TDFields, TDLearner
 
@@ -21,18 +22,20 @@ class DoubleQLearningAgent(TDAgent):
     first: QTable
     second: QTable
 
-    def learn(self, step: Step, luck: Luck) -> None:
-        self.exploration.rate.tick(step)
-        if chance(luck, 0.5):
-            self._teach(self.first, self.second, step, luck)
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        self.exploration.rate.tick(transition)
+        if chance(key, 0.5):
+            self._teach(self.first, self.second, transition, key)
         else:
-            self._teach(self.second, self.first, step, luck)
-        self.step_size.tick(step)
+            self._teach(self.second, self.first, transition, key)
+        self.step_size.tick(transition)
 
-    def _teach(self, pupil: QTable, judge: QTable, step: Step, luck: Luck) -> None:
-        state, action, target = step.state, step.action, step.reward
-        if not step.terminated:
-            target += self.discount * judge.q[step.next_state, pupil.best_action(step.next_state, luck)]
+    def _teach(self, pupil: QTable, judge: QTable, transition: Transition, key: PRNGKey) -> None:
+        state, action, target = transition.state, transition.action, transition.reward
+        if not transition.terminated:
+            target += (
+                self.discount * judge.q[transition.next_state, pupil.best_action(transition.next_state, key)]
+            )
         pupil.add(state, action, self.step_size.at(state, action) * (target - pupil.q[state, action]))
         mean = (pupil.q[state, action] + judge.q[state, action]) / 2
         self.table.add(state, action, mean - self.table.q[state, action])
@@ -50,7 +53,7 @@ class DoubleQLearningAgent(TDAgent):
 class DoubleQLearning(TDLearner):
     """Q-learning without its bias towards actions that have been lucky."""
 
-    def unguided_agent(self, setup: Setup, shared: TDFields) -> Agent:
+    def unguided_agent(self, setup: Setup, shared: TDFields) -> TabularAgent:
         initial = rows_of(shared["table"].q)
         first, second = q_table(initial, setup.legal), q_table(initial, setup.legal)
         return DoubleQLearningAgent(**shared, first=first, second=second)

@@ -5,16 +5,16 @@ import math
 import numpy as np
 
 from headstart.arrays import Floats
-from headstart.engine.compiling import Part
-from headstart.engine.luck import Luck, any_of, chance, weighted
+from headstart.engine.prng import PRNGKey, any_of, chance, weighted
 from headstart.guidance.schedules import Rate
+from headstart.jit.compiling import Part
 from headstart.learners.q_table import QTable
 
 
 class Exploration(Part):
     rate: Rate
 
-    def choose(self, table: QTable, state: int, luck: Luck) -> int:
+    def choose(self, table: QTable, state: int, key: PRNGKey) -> int:
         raise NotImplementedError
 
     def expected_value(self, table: QTable, state: int) -> float:
@@ -25,10 +25,10 @@ class Exploration(Part):
 class EpsilonGreedy(Exploration):
     """Any legal action with chance ε, and otherwise the best."""
 
-    def choose(self, table: QTable, state: int, luck: Luck) -> int:
-        if chance(luck, self.rate.at(state, 0)):
-            return any_of(table.legal[state], luck)
-        return table.best_action(state, luck)
+    def choose(self, table: QTable, state: int, key: PRNGKey) -> int:
+        if chance(key, self.rate.at(state, 0)):
+            return any_of(table.legal[state], key)
+        return table.best_action(state, key)
 
     def expected_value(self, table: QTable, state: int) -> float:
         total, count = 0.0, 0
@@ -44,9 +44,9 @@ class Softmax(Exploration):
 
     weights: Floats  # room to work in
 
-    def choose(self, table: QTable, state: int, luck: Luck) -> int:
+    def choose(self, table: QTable, state: int, key: PRNGKey) -> int:
         self._weigh(table, state)
-        return weighted(self.weights, table.legal[state], luck)
+        return weighted(self.weights, table.legal[state], key)
 
     def expected_value(self, table: QTable, state: int) -> float:
         self._weigh(table, state)

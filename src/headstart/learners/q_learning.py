@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 
-from headstart.engine.luck import Luck
-from headstart.engine.roles import Agent, Step
-from headstart.guidance.contracts import Setup
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey
+from headstart.engine.tabular import TabularAgent
+from headstart.guidance.setup import Setup
 from headstart.learners.temporal_difference import TDAgent, TDFields, TDLearner
 
 
 class QLearningAgent(TDAgent):
-    def next_value(self, step: Step, luck: Luck) -> float:
-        return self.table.best_value(step.next_state)
+    def next_value(self, transition: Transition, key: PRNGKey) -> float:
+        return self.table.best_value(transition.next_state)
 
 
 @dataclass(frozen=True)
 class QLearning(TDLearner):
     """Learns the values of the best policy, whichever way it explores."""
 
-    def unguided_agent(self, setup: Setup, shared: TDFields) -> Agent:
+    def unguided_agent(self, setup: Setup, shared: TDFields) -> TabularAgent:
         return QLearningAgent(**shared)

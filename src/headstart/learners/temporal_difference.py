@@ -12,52 +12,59 @@ import numpy as np
 
 from headstart.arrays import Floats
 from headstart.checks import check_number
-from headstart.engine.batching import per_run
-from headstart.engine.luck import Luck, uniforms
-from headstart.engine.roles import Agent, Step
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey, uniforms
+from headstart.engine.tabular import TabularAgent
 from headstart.errors import InputError
-from headstart.guidance.contracts import Guidance, Learner, Setup
+from headstart.guidance.guidance import Guidance
 from headstart.guidance.preference import FadingPreference
 from headstart.guidance.schedules import Rate, Schedule, check_schedule, rate
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import per_run
 from headstart.learners.exploration import EpsilonGreedy, Exploration, Softmax
+from headstart.learners.learner import Learner
 from headstart.learners.q_table import QTable, q_table
 
 
-class TDAgent(Agent):
+class TDAgent(TabularAgent):
     table: QTable
     exploration: Exploration
     step_size: Rate
     discount: float
 
-    def next_value(self, step: Step, luck: Luck) -> float:
+    def next_value(self, transition: Transition, key: PRNGKey) -> float:
         """What the state that the step led to is taken to be worth."""
         raise NotImplementedError
 
-    def learn(self, step: Step, luck: Luck) -> None:
-        self.exploration.rate.tick(step)
-        target = step.reward
-        if not step.terminated:
-            target += self.discount * self.next_value(step, luck)
-        self.correct(step, target - self.table.q[step.state, step.action])
-        self.step_size.tick(step)
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        self.exploration.rate.tick(transition)
+        target = transition.reward
+        if not transition.terminated:
+            target += self.discount * self.next_value(transition, key)
+        self.correct(transition, target - self.table.q[transition.state, transition.action])
+        self.step_size.tick(transition)
 
-    def correct(self, step: Step, error: float) -> None:
-        self.table.add(step.state, step.action, self.step_size.at(step.state, step.action) * error)
+    def correct(self, transition: Transition, error: float) -> None:
+        self.table.add(
+            transition.state,
+            transition.action,
+            self.step_size.at(transition.state, transition.action) * error,
+        )
 
-    def act(self, state: int, luck: Luck) -> int:
-        return self.exploration.choose(self.table, state, luck)
+    def act(self, state: int, key: PRNGKey) -> int:
+        return self.exploration.choose(self.table, state, key)
 
     def notice_legal_actions(self, state: int) -> None:
         self.table.rank(state)
 
-    def recommend(self, state: int, luck: Luck) -> int:
-        return self.table.best_action(state, luck)
+    def policy(self, state: int, key: PRNGKey) -> int:
+        return self.table.best_action(state, key)
 
-    def estimate(self, state: int, action: int) -> float:
+    def q_value(self, state: int, action: int) -> float:
         return float(self.table.q[state, action])
 
-    def leader(self, state: int) -> int:
-        return int(self.table.leader[state])
+    def greedy_action(self, state: int) -> int:
+        return int(self.table.greedy_action[state])
 
     def step_size_at(self, state: int, action: int) -> float:
         return self.step_size.at(state, action)
@@ -101,10 +108,10 @@ class TDLearner(Learner):
             raise InputError(f"guidance must be one such as QPrior(1) or Shaping(), not {self.guidance!r}")
 
     @abstractmethod
-    def unguided_agent(self, setup: Setup, shared: TDFields) -> Agent:
+    def unguided_agent(self, setup: Setup, shared: TDFields) -> TabularAgent:
         """This family's agent, from the fields that all of them have."""
 
-    def agent(self, setup: Setup) -> Agent:
+    def agent(self, setup: Setup) -> TabularAgent:
         shared = TDFields(
             table=q_table(self._initial_values(setup) + self.guidance.prior(setup), setup.legal),
             exploration=self._exploration(setup),

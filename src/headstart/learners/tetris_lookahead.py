@@ -9,12 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from headstart.arrays import Ints
-from headstart.engine.batching import per_run
-from headstart.engine.compiling import index
-from headstart.engine.luck import Luck, below, fork
-from headstart.engine.roles import Agent, Step
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey, below, fold_in
+from headstart.engine.tabular import TabularAgent
 from headstart.errors import InputError
-from headstart.guidance.contracts import Learner, Setup
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import per_run
+from headstart.jit.compiling import index
+from headstart.learners.learner import Learner
 from headstart.problems.builtin.tetris import TopTwoRows, WholeField, shape_of
 from headstart.problems.builtin.tetris_field import ACTIONS, KINDS, SHAPES, TALLEST, Field, empty_fields
 
@@ -22,7 +24,7 @@ from headstart.problems.builtin.tetris_field import ACTIONS, KINDS, SHAPES, TALL
 _FIRST_ALIKE = (SHAPES[:, :, None] == SHAPES[:, None, :]).argmax(axis=2)
 
 
-class LookaheadAgent(Agent):
+class LookaheadAgent(TabularAgent):
     field: Field  # as it stands in the game
     shown: Field  # as far as a state shows it
     trial: Field
@@ -32,31 +34,31 @@ class LookaheadAgent(Agent):
     def begin(self, state: int) -> None:
         self.field.reset(0)
 
-    def act(self, state: int, luck: Luck) -> int:
-        return self._best(self.field, state, luck)
+    def act(self, state: int, key: PRNGKey) -> int:
+        return self._best(self.field, state, key)
 
-    def learn(self, step: Step, luck: Luck) -> None:
-        self._move(self.field, shape_of(step.state, step.action))
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        self._move(self.field, shape_of(transition.state, transition.action))
         if self.field.stack.height > TALLEST:  # steps fed by hand need not keep to the rules
             self.field.reset(self.field.window())
 
-    def recommend(self, state: int, luck: Luck) -> int:
+    def policy(self, state: int, key: PRNGKey) -> int:
         self.shown.reset(state // KINDS)
-        return self._best(self.shown, state, luck)
+        return self._best(self.shown, state, key)
 
-    def estimate(self, state: int, action: int) -> float:
+    def q_value(self, state: int, action: int) -> float:
         self.shown.reset(state // KINDS)
         return self._score(self.shown, shape_of(state, action)) / KINDS
 
-    def _best(self, field: Field, state: int, luck: Luck) -> int:
+    def _best(self, field: Field, state: int, key: PRNGKey) -> int:
         best = 0
         for action in range(ACTIONS):
             first = _FIRST_ALIKE[state % KINDS, action]
             score = self._score(field, shape_of(state, action)) if first == action else self.scores[first]
             self.scores[action], best = score, max(best, score)
-        while self.scores[below(luck, ACTIONS)] < best:
-            luck = fork(luck, 1)
-        return below(luck, ACTIONS)
+        while self.scores[below(key, ACTIONS)] < best:
+            key = fold_in(key, 1)
+        return below(key, ACTIONS)
 
     def _score(self, field: Field, shape: int) -> int:
         """Five times the worth of a move: a whole number, so that ties are exact."""
@@ -84,7 +86,7 @@ class TetrisLookahead(Learner):
     A policy is a choice for each state, so this player's `policy` sees only the top two rows.
     """
 
-    def agent(self, setup: Setup) -> Agent:
+    def agent(self, setup: Setup) -> TabularAgent:
         dynamics = setup.problem.dynamics
         if not isinstance(dynamics, WholeField | TopTwoRows):
             raise InputError(f"TetrisLookahead plays only tetris and tetris-window, not {setup.problem.name}")

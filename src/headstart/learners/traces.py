@@ -12,11 +12,12 @@ import numpy as np
 
 from headstart.arrays import Record, Records
 from headstart.checks import check_number
-from headstart.engine.batching import memo, per_run
-from headstart.engine.compiling import Part
-from headstart.engine.roles import Agent, Step
-from headstart.guidance.contracts import Setup
+from headstart.engine.contracts import Transition
+from headstart.engine.tabular import TabularAgent
 from headstart.guidance.schedules import Rate
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import memo, per_run
+from headstart.jit.compiling import Part
 from headstart.learners.q_learning import QLearningAgent
 from headstart.learners.q_table import QTable
 from headstart.learners.sarsa import SarsaAgent
@@ -35,16 +36,16 @@ class Traces(Part):
     def clear(self) -> None:
         self.used.length = 0
 
-    def spread(self, step: Step, error: float, table: QTable, step_size: Rate) -> None:
+    def spread(self, transition: Transition, error: float, table: QTable, step_size: Rate) -> None:
         """Age the traces, add this step's, and correct every pair that has one."""
         kept = 0
         for place in range(self.used.length):
             trace = self.entries[place]
             state, action, weight = trace.state, trace.action, trace.weight * self.decay
-            if weight >= _NEGLIGIBLE and (state != step.state or action != step.action):
+            if weight >= _NEGLIGIBLE and (state != transition.state or action != transition.action):
                 self._write(kept, state, action, weight)
                 kept += 1
-        self._write(kept, step.state, step.action, 1.0)
+        self._write(kept, transition.state, transition.action, 1.0)
         self.used.length = kept + 1
         for place in range(kept + 1):
             trace = self.entries[place]
@@ -64,11 +65,11 @@ class SarsaLambdaAgent(SarsaAgent):
     def begin(self, state: int) -> None:
         self.planned.action = self.expected.action = NO_ACTION
 
-    def correct(self, step: Step, error: float) -> None:
-        if step.action != self.expected.action:  # a new episode, or guidance overruled the agent
+    def correct(self, transition: Transition, error: float) -> None:
+        if transition.action != self.expected.action:  # a new episode, or guidance overruled the agent
             self.traces.clear()
         self.expected.action = self.planned.action
-        self.traces.spread(step, error, self.table, self.step_size)
+        self.traces.spread(transition, error, self.table, self.step_size)
 
 
 class QLambdaAgent(QLearningAgent):
@@ -77,10 +78,10 @@ class QLambdaAgent(QLearningAgent):
     def begin(self, state: int) -> None:
         self.traces.clear()
 
-    def correct(self, step: Step, error: float) -> None:
-        if self.table.q[step.state, step.action] < self.table.best_value(step.state):
+    def correct(self, transition: Transition, error: float) -> None:
+        if self.table.q[transition.state, transition.action] < self.table.best_value(transition.state):
             self.traces.clear()  # what follows an exploring step says nothing about the best policy
-        self.traces.spread(step, error, self.table, self.step_size)
+        self.traces.spread(transition, error, self.table, self.step_size)
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class _TraceLearner(TDLearner):
 class SarsaLambda(_TraceLearner):
     """Sarsa that passes each error back along the episode. `trace_decay` is λ."""
 
-    def unguided_agent(self, setup: Setup, shared: TDFields) -> Agent:
+    def unguided_agent(self, setup: Setup, shared: TDFields) -> TabularAgent:
         planned, expected = memo(setup.runs, action=NO_ACTION), memo(setup.runs, action=NO_ACTION)
         return SarsaLambdaAgent(**shared, planned=planned, traces=self._traces(setup), expected=expected)
 
@@ -111,5 +112,5 @@ class SarsaLambda(_TraceLearner):
 class QLambda(_TraceLearner):
     """Q-learning that passes each error back as far as the last exploring step. `trace_decay` is λ."""
 
-    def unguided_agent(self, setup: Setup, shared: TDFields) -> Agent:
+    def unguided_agent(self, setup: Setup, shared: TDFields) -> TabularAgent:
         return QLambdaAgent(**shared, traces=self._traces(setup))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Self
 
 from headstart.arrays import Flags, Keys
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
 
 
 class Dynamics(ABC):
@@ -19,9 +19,9 @@ class Dynamics(ABC):
         """States x actions: which actions are legal, as far as is known before any step."""
 
     @abstractmethod
-    def world(self, keys: Keys) -> tuple[World, Flags]:
-        """A world for each run's key, and the legal actions, which a live world keeps up to date."""
+    def environment(self, keys: Keys) -> tuple[Environment, Flags]:
+        """An environment for each run's key, and the legal actions, which a live one keeps up to date."""
 
     def independent(self) -> Self:
-        """Dynamics that can be stepped without disturbing a world that is in use."""
+        """Dynamics that can be stepped without disturbing an environment that is in use."""
         return self

@@ -57,7 +57,7 @@ def _loader_for(source: Any) -> tuple[Callable[..., Problem], tuple[Any, ...]] |
 
         return load_grid, (source,)
     if isinstance(source, pd.DataFrame) or (isinstance(source, str) and _is_file_name(source)):
-        from headstart.problems.tables.sheets import problem_from_sheet
+        from headstart.problems.table_sheets import problem_from_sheet
 
         return problem_from_sheet, (source,)
     return None

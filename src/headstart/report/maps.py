@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headstart.arrays import Floats, Ints
-from headstart.problems.grids.maps import MOVES, Cell
+from headstart.problems.grids.maps import MOVES, Tile
 from headstart.problems.grids.worlds import grid_of
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.report.drawing import axes
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _MOST_ARROWS = 45  # along one side
 _MOST_MARKS = 5000
-_FILLS = {Cell.WALL: (0.25, 0.27, 0.3, 1), Cell.GOAL: (1, 0.84, 0.3, 1), Cell.HAZARD: (0.75, 0.3, 0.25, 1)}
+_FILLS = {Tile.WALL: (0.25, 0.27, 0.3, 1), Tile.GOAL: (1, 0.84, 0.3, 1), Tile.HAZARD: (0.75, 0.3, 0.25, 1)}
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,15 @@ class MapLayout:
 
 def _kinds_of_cell(problem: Problem) -> NDArray[np.int8]:
     """As far as a table tells. Of the cells that end episodes, those that pay most count as goals."""
-    cells = np.full(problem.n_states, Cell.FLOOR, np.int8)
+    cells = np.full(problem.n_states, Tile.FLOOR, np.int8)
     if (table := problem.table) is not None:
         entering = table.next_state != table.pair // problem.n_actions
         ending = entering & table.done
-        cells[table.next_state[ending]] = Cell.HAZARD
+        cells[table.next_state[ending]] = Tile.HAZARD
         pays_most = table.reward == table.reward[ending].max(initial=-np.inf)
-        cells[table.next_state[ending & pays_most]] = Cell.GOAL
-        cells[table.next_state[entering & ~table.done]] = Cell.FLOOR
-        cells[table.start > 0] = Cell.START
+        cells[table.next_state[ending & pays_most]] = Tile.GOAL
+        cells[table.next_state[entering & ~table.done]] = Tile.FLOOR
+        cells[table.start > 0] = Tile.START
     return cells
 
 
@@ -71,7 +71,7 @@ def plot_arrows(
 ) -> "Axes":
     """On a large map only some cells get an arrow."""
     rows, columns = layout.cells.shape
-    policy = np.where(np.isin(layout.cells.ravel(), (Cell.FLOOR, Cell.START)), policy, NO_ACTION)
+    policy = np.where(np.isin(layout.cells.ravel(), (Tile.FLOOR, Tile.START)), policy, NO_ACTION)
     inches = min(6.3 / columns, 5.6 / rows, 0.6)
     ax = axes(ax, (max(inches * columns + 1.7, 6), max(inches * rows + 1, 2.2)))
     _draw_cells(ax, layout, np.where(policy != NO_ACTION, q[np.arange(len(policy)), policy], np.nan))
@@ -116,7 +116,7 @@ def _draw_cells(ax: "Axes", layout: MapLayout, values: Floats) -> None:
     pale_blues = ListedColormap(colormaps["Blues"](np.linspace(0, 0.62, 128)))  # arrows must stay visible
     image = ax.imshow(values.reshape(layout.cells.shape), cmap=pale_blues, interpolation="nearest")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.03, 1)), label="value")
-    fills = np.array([_FILLS.get(kind, (0, 0, 0, 0)) for kind in Cell], np.float32)
+    fills = np.array([_FILLS.get(kind, (0, 0, 0, 0)) for kind in Tile], np.float32)
     ax.imshow(fills[layout.cells], interpolation="nearest" if layout.cells.size < 200_000 else "auto")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -127,7 +127,7 @@ def _draw_route(ax: "Axes", problem: Problem, policy: Ints, stride: int) -> list
     """Where the policy leads from the first start, if no move slips."""
     if (grid := grid_of(problem)) is None:
         return []
-    state, route = int(grid.where(Cell.START).argmax()), {}
+    state, route = int(grid.where(Tile.START).argmax()), {}
     while state not in route:
         route[state] = divmod(state, grid.shape[1])[::-1]
         state = int(grid.neighbours[state, policy[state]]) if policy[state] >= 0 else state
@@ -154,7 +154,7 @@ def _draw_advice(
 def _draw_ends(ax: "Axes", layout: MapLayout, cell_points: float) -> list["Artist"]:
     from matplotlib.patches import Patch
 
-    for kind, shift in ((Cell.START, -0.3), (Cell.GOAL, 0.0)):
+    for kind, shift in ((Tile.START, -0.3), (Tile.GOAL, 0.0)):
         for row, column in np.argwhere(layout.cells == kind)[:50] + shift:
             backing = {"boxstyle": "circle,pad=0.15", "fc": "white", "lw": 0} if cell_points < 12 else None
             size = float(np.clip(cell_points / 3, 7, 11))
@@ -169,4 +169,4 @@ def _draw_ends(ax: "Axes", layout: MapLayout, cell_points: float) -> list["Artis
                 bbox=backing,
                 zorder=5,
             )
-    return [Patch(color=_FILLS[Cell.HAZARD], label="hazard")] if (layout.cells == Cell.HAZARD).any() else []
+    return [Patch(color=_FILLS[Tile.HAZARD], label="hazard")] if (layout.cells == Tile.HAZARD).any() else []

@@ -9,14 +9,14 @@ import numpy as np
 from headstart.advice.advice import Advice
 from headstart.advice.loading import sources_of
 from headstart.errors import InputError, at_place
-from headstart.guidance.contracts import Learner
 from headstart.learners.catalogue import as_learner
+from headstart.learners.learner import Learner
 from headstart.problems.problem import Problem
 from headstart.progress import Advance
-from headstart.studies.runs import Key, Runs
+from headstart.studies.runs import CellName, Runs
 from headstart.training.batch import Batch, isolated
 from headstart.training.budget import Budget
-from headstart.training.scoring import score
+from headstart.training.curves import score
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Arm:
 class Cell:
     """One arm on one problem: all that a worker needs, but for the seeds."""
 
-    key: Key
+    key: CellName
     problem: Problem
     learner: Learner
     advice: tuple[Advice, ...]
@@ -69,7 +69,7 @@ def cells_of(
                 if id(advice) not in loaded:
                     loaded[id(advice)] = sources_of(advice, problem)
             sources = loaded[id(advice)]
-            cells.append(Cell(Key(title, name), problem, learner, sources, budgets[title], evaluate))
+            cells.append(Cell(CellName(title, name), problem, learner, sources, budgets[title], evaluate))
     return cells
 
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from headstart.advice.advice import Advice
 from headstart.arrays import Floats
+from headstart.dynamic_programming.solving import solve
 from headstart.errors import InputError
-from headstart.exact.solving import solve
-from headstart.guidance.contracts import Setup
+from headstart.evaluation.evaluating import Evaluation, evaluate
+from headstart.guidance.setup import Setup
 from headstart.problems.problem import Problem
 from headstart.problems.tables.table import Table
 from headstart.studies.statistics import Estimate
-from headstart.training.evaluation import Evaluation, evaluate
-from headstart.training.scoring import scoring_horizon
+from headstart.training.curves import scoring_horizon
 
 
 def optimum(problem: Problem) -> float | None:

@@ -11,16 +11,15 @@ from headstart.report.drawing import axes
 from headstart.report.page import Section, write_report
 from headstart.report.policies import plot_policy
 from headstart.report.text import format_cell
+from headstart.runs.run import learn
+from headstart.studies import summaries
 from headstart.studies.cells import Cell
-from headstart.studies.plotting import MOST_CURVES
+from headstart.studies.plotting import MOST_CURVES, plot_arms
 from headstart.studies.run_sections import audit_of, audit_sections
 from headstart.studies.runs import Runs
-from headstart.training.learning import learn
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from headstart.studies.results import Results
 
 _MOST_PLOTS = 12
 _MOST_STEPS_REPEATED = 1_000_000
@@ -46,33 +45,47 @@ _TUNING = (
 )
 
 
-def write_study_page(path: Path, results: "Results", tried: pd.DataFrame | None, command: str) -> None:
-    about_curves = _CURVES + _SOME_CURVES * (len(results.arms) > MOST_CURVES)
+def write_study_page(
+    path: Path,
+    found: Mapping[Cell, Runs],
+    *,
+    summary: pd.DataFrame,
+    comparison: pd.DataFrame,
+    tried: pd.DataFrame | None,
+    command: str | None,
+) -> None:
+    """`tried` is the summary of the arms that these were picked from, if they were."""
+    problems, arms = (list(dict.fromkeys(names)) for names in zip(*(cell.key for cell in found), strict=True))
+    about_curves = _CURVES + _SOME_CURVES * (len(arms) > MOST_CURVES)
     sections = [
-        Section(f"Learning curves on {name}", about_curves, _figure(results, name))
-        for name in results.problems[:_MOST_PLOTS]
+        Section(f"Learning curves on {name}", about_curves, _figure(found, name))
+        for name in problems[:_MOST_PLOTS]
     ]
-    if len(results.arms) > 1:
-        table = _readable(results.comparison().drop(columns="baseline"))
-        sections.append(Section(f"Against {results.arms[0]}", _COMPARISON, table=table))
-    sections.append(Section("Each arm", _SUMMARY, table=_readable(results.summary())))
-    if len(results.problems) > 1:
-        sections.append(Section("Over all problems", _OVERALL, table=_readable(results.overall())))
+    if len(arms) > 1:
+        table = _readable(comparison.drop(columns="baseline"))
+        sections.append(Section(f"Against {arms[0]}", _COMPARISON, table=table))
+    sections.append(Section("Each arm", _SUMMARY, table=_readable(summary)))
+    if len(problems) > 1:
+        sections.append(Section("Over all problems", _OVERALL, table=_readable(summaries.overall(found))))
     if tried is not None:
         sections.append(Section("Settings tried", _TUNING, table=_readable(tried)))
-    sections += _inside_the_best_run(results)
-    where = results.problems[0] if len(results.problems) == 1 else f"{len(results.problems):,} problems"
+    sections += _inside_the_best_run(found, problems[0])
+    where = problems[0] if len(problems) == 1 else f"{len(problems):,} problems"
     write_report(
-        path, title=f"A study on {where}", verdict=results.verdict, sections=sections, command=command
+        path,
+        title=f"A study on {where}",
+        verdict=summaries.verdict(found),
+        sections=sections,
+        command=_python_call(found) if command is None else command,
     )
 
 
-def _inside_the_best_run(results: "Results") -> list[Section]:
+def _inside_the_best_run(found: Mapping[Cell, Runs], problem: str) -> list[Section]:
     """A study keeps no policies, so one run is done again, if it is short and not on a live environment."""
-    ranking, problem = results.ranking(), results.problems[0]
-    cells = [cell for cell in results.cells if cell.key.problem == problem]
+    ranking = summaries.ranking(found)
+    cells = [cell for cell in found if cell.key.problem == problem]
     cell = min(cells, key=lambda cell: (not cell.advice, ranking.index(cell.key.arm)))
-    runs = results.runs(cell.key.arm, problem)
+    runs = found[cell]
     if cell.problem.dynamics.is_live or not cell.evaluate or runs.step.max() > _MOST_STEPS_REPEATED:
         return []
     best = runs.value[:, -1].argmax()
@@ -84,7 +97,7 @@ def _inside_the_best_run(results: "Results") -> list[Section]:
     return [Section("One run's policy", which, picture), *(audit_sections(audit) if audit else [])]
 
 
-def python_call(found: Mapping[Cell, Runs]) -> str:
+def _python_call(found: Mapping[Cell, Runs]) -> str:
     """The call that gives these runs, once the problem and the advice are loaded."""
     cell, runs = next(iter(found.items()))
     lines = ["from headstart import *", "", "study(", "    problem,", "    {"]
@@ -103,8 +116,10 @@ def python_call(found: Mapping[Cell, Runs]) -> str:
     return "\n".join([*lines, *["    evaluate=False,"] * (not cell.evaluate), ")"])
 
 
-def _figure(results: "Results", problem: str) -> "Figure | None":
-    return results.plot(axes(), problem=problem).get_figure(root=True)
+def _figure(found: Mapping[Cell, Runs], problem: str) -> "Figure | None":
+    return plot_arms(
+        {cell: runs for cell, runs in found.items() if cell.key.problem == problem}, axes()
+    ).get_figure(root=True)
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:

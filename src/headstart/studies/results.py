@@ -87,10 +87,17 @@ class Results:
 
     def write_report(self, path: str | os.PathLike[str], command: str | None = None) -> None:
         """Write a new HTML page that needs no network. It ends with `command`, or else with Python code."""
-        from headstart.studies.reporting import python_call, write_study_page
+        from headstart.studies.reporting import write_study_page
 
         tried = None if self.tuning is None else self.tuning.summary()
-        write_study_page(Path(path), self, tried, python_call(self._runs) if command is None else command)
+        write_study_page(
+            Path(path),
+            self._runs,
+            summary=self.summary(),
+            comparison=self.comparison(),
+            tried=tried,
+            command=command,
+        )
 
     def __str__(self) -> str:
         table = self.summary().filter(["problem", "arm", "final", "area", "area_low", "area_high"])

@@ -1,10 +1,10 @@
 """The parts of a report that look inside one run: its audit and its policy."""
 
+from headstart.auditing.audit import Audit
 from headstart.learners.model_based.agent import ModelBased
 from headstart.report.curves import plot_curves
 from headstart.report.page import Section
-from headstart.training.auditing import Audit
-from headstart.training.learning import Run
+from headstart.runs.run import Run
 
 _ROWS_ON_THE_PAGE = 30
 _TRUST = "Trust is 1 for advice that is always right, and 0 for no better than guessing."

@@ -9,7 +9,7 @@ import pandas as pd
 from headstart.arrays import Floats, Ints
 
 
-class Key(NamedTuple):
+class CellName(NamedTuple):
     """The names that a cell goes by."""
 
     problem: str
@@ -36,19 +36,19 @@ class Runs(NamedTuple):
         return cls(*columns)
 
 
-HISTORY_COLUMNS = *Key._fields, *Runs._fields
+HISTORY_COLUMNS = *CellName._fields, *Runs._fields
 
 
-def curve_columns(keys: Iterable[Key]) -> list[str]:
+def curve_columns(keys: Iterable[CellName]) -> list[str]:
     return ["problem"] * (len({key.problem for key in keys}) > 1) + ["arm", "seed", "step", "value"]
 
 
-def tidy(runs: Mapping[Key, Runs], names: Sequence[str], label_type: str = "str") -> pd.DataFrame:
+def tidy(runs: Mapping[CellName, Runs], names: Sequence[str], label_type: str = "str") -> pd.DataFrame:
     """The named columns, with a row for each checkpoint of each run."""
     every = runs.values()
 
     def column(name: str) -> Any:
-        if name in Key._fields:
+        if name in CellName._fields:
             labels = pd.array([getattr(key, name) for key in runs], label_type)
             return labels.repeat([each.step.size for each in every])
         if name == "seed":
@@ -58,13 +58,13 @@ def tidy(runs: Mapping[Key, Runs], names: Sequence[str], label_type: str = "str"
     return pd.DataFrame({name: column(name) for name in names}, copy=False)
 
 
-def runs_in(history: pd.DataFrame) -> dict[Key, Runs]:
+def runs_in(history: pd.DataFrame) -> dict[CellName, Runs]:
     """The way back from `tidy`."""
     found = {}
-    for names, rows in history.groupby(list(Key._fields), sort=False):
+    for names, rows in history.groupby(list(CellName._fields), sort=False):
         count = rows["seed"].nunique()
         seeds, *columns = (rows[name].to_numpy().reshape(count, -1) for name in Runs._fields)
-        found[Key(*names)] = Runs(seeds[:, 0], *columns)
+        found[CellName(*names)] = Runs(seeds[:, 0], *columns)
     return found
 
 

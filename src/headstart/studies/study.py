@@ -11,14 +11,14 @@ import numpy as np
 
 from headstart.checks import MAX_SEEDS, check_count, check_seed
 from headstart.errors import InputError
+from headstart.parallel.dispatching import run_jobs
+from headstart.parallel.jobs import Job, split_into_jobs, worker_count
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
 from headstart.studies.cells import Arm, Cell, cells_of
 from headstart.studies.results import Results
-from headstart.studies.runs import Key, Runs
+from headstart.studies.runs import CellName, Runs
 from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
-from headstart.training.executors import run_on
-from headstart.training.workers import Job, run_here, split_into_jobs, worker_count
 
 MAX_CELLS = 10_000  # problems x arms
 MAX_ROWS = 50_000_000  # problems x arms x seeds x checkpoints
@@ -63,11 +63,11 @@ def study(
     count = _WORKERS_OF_AN_EXECUTOR if executor and workers is None else worker_count(workers)
     cells = cells_of(problems, arms, budgets, bool(evaluate))
 
-    parts: dict[Key, list[Runs]] = defaultdict(list)
+    parts: dict[CellName, list[Runs]] = defaultdict(list)
     if out is None:
         _fill(cells, numbers, parts, lambda key, runs: parts[key].append(runs), count, executor)
     else:
-        from headstart.studies.storage.folder import open_folder
+        from headstart.studies.folders.folder import open_folder
 
         with open_folder(Path(out), cells) as folder:
             parts = folder.parts
@@ -102,23 +102,20 @@ def check_study_size(cells: int, seeds: int, checkpoints: int) -> None:
 def _fill(
     cells: Sequence[Cell],
     seeds: Sequence[int],
-    parts: Mapping[Key, list[Runs]],
-    keep: Callable[[Key, Runs], object],
+    parts: Mapping[CellName, list[Runs]],
+    keep: Callable[[CellName, Runs], object],
     workers: int,
     executor: Executor | None,
 ) -> None:
     """Do the runs that `parts` lacks."""
-    key_of: dict[Job[Runs], Key] = {}
+    key_of: dict[Job[Runs], CellName] = {}
     for cell in cells:
         done = {seed for part in parts[cell.key] for seed in part.seed.tolist()}
         if missing := [seed for seed in seeds if seed not in done] if done else seeds:
             jobs = split_into_jobs(cell.run, cell.problem, cell.budget, missing, workers)
             key_of |= dict.fromkeys(jobs, cell.key)
     with Progress("Studying", sum(job.size for job in key_of)) as progress:
-        if executor is None:
-            run_here(list(key_of), lambda job, runs: keep(key_of[job], runs), progress.advance, workers)
-        else:
-            run_on(executor, list(key_of), lambda job, runs: keep(key_of[job], runs), progress.advance)
+        run_jobs(list(key_of), lambda job, runs: keep(key_of[job], runs), progress.advance, workers, executor)
 
 
 def _only(problem: object) -> dict[str, Problem]:

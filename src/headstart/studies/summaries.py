@@ -10,7 +10,7 @@ import pandas as pd
 from headstart.arrays import Floats
 from headstart.report.text import format_cell
 from headstart.studies.cells import Cell
-from headstart.studies.runs import Key, Runs
+from headstart.studies.runs import CellName, Runs
 from headstart.studies.statistics import (
     ROUNDING,
     Estimate,
@@ -38,7 +38,7 @@ def curve_of(cell: Cell, runs: Runs) -> tuple[tuple[int, ...], Floats]:
     return (marks[1:], _score_per_episode(runs)) if len(marks) > 1 else (marks, runs.score)
 
 
-def areas(found: Mapping[Cell, Runs]) -> dict[Key, Floats]:
+def areas(found: Mapping[Cell, Runs]) -> dict[CellName, Floats]:
     """The area under each run's curve, divided by its length."""
     heights = {}
     for cell, runs in found.items():
@@ -80,8 +80,8 @@ def summary(found: Mapping[Cell, Runs]) -> pd.DataFrame:
 def comparison(found: Mapping[Cell, Runs], baseline: str) -> pd.DataFrame:
     area = areas(found)
     table = _differences(area, baseline)
-    keys = map(Key, table["problem"], table["arm"])
-    chances = [probability_of_improvement(area[key], area[Key(key.problem, baseline)]) for key in keys]
+    keys = map(CellName, table["problem"], table["arm"])
+    chances = [probability_of_improvement(area[key], area[CellName(key.problem, baseline)]) for key in keys]
     return table.join(pd.DataFrame(chances, columns=_headings("win_chance")))
 
 
@@ -118,13 +118,13 @@ def verdict(found: Mapping[Cell, Runs]) -> str:
     )
 
 
-def _differences(area: Mapping[Key, Floats], baseline: str) -> pd.DataFrame:
+def _differences(area: Mapping[CellName, Floats], baseline: str) -> pd.DataFrame:
     rows = []
     for key, ours in area.items():
         if key.arm != baseline:
-            gaps = paired_differences(ours, area[Key(key.problem, baseline)])
+            gaps = paired_differences(ours, area[CellName(key.problem, baseline)])
             rows.append((*key, baseline, *mean_interval(gaps), p_value(gaps)))
-    names = [*Key._fields, "baseline", *_headings("difference"), "p_value"]
+    names = [*CellName._fields, "baseline", *_headings("difference"), "p_value"]
     table = pd.DataFrame(rows, columns=names)
     table["p_value"] = holm(table["p_value"])
     direction = np.where(table["difference"] > 0, "better", "worse")

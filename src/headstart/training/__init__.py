@@ -1,1 +1,1 @@
-"""Running learners on problems, and scoring what they learn."""
+"""A batch of runs that differ only in their seeds, and the budget that it is trained through."""

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from headstart.advice.advice import Advice
 from headstart.arrays import Flags, Floats, Keys, Records
 from headstart.checks import check_seed
-from headstart.engine.batching import one_run
-from headstart.engine.compiling import index, kernel, specialised
 from headstart.engine.loop import FOREVER, Pacer, new_cursors
-from headstart.engine.luck import fork, run_keys
-from headstart.engine.roles import Agent
+from headstart.engine.prng import fold_in, run_keys
+from headstart.engine.tabular import TabularAgent
 from headstart.errors import InputError
-from headstart.guidance.contracts import Learner, Setup
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import one_run
+from headstart.jit.compiling import index, kernel, specialised
+from headstart.learners.learner import Learner
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.progress import Advance
 from headstart.training.budget import Budget
@@ -46,7 +47,7 @@ class Batch:
         if problem.dynamics.is_live and len(seeds) != 1:
             raise InputError("a live environment serves one run at a time")
         numbers = np.array([check_seed(seed) for seed in seeds], np.uint64)
-        self.worlds, legal = problem.dynamics.world(run_keys(numbers, "world"))
+        self.environments, legal = problem.dynamics.environment(run_keys(numbers, "world"))
         self.learner, self.setup = learner, Setup(problem, advice, numbers, legal)
         self.agents = learner.agent(self.setup)
         self.cursors: Records = new_cursors(self.setup.keys("steps"), problem.episode_limit)
@@ -58,7 +59,7 @@ class Batch:
         """Take every run to `total` "steps" or "episodes", telling `advance` how many more are done."""
         cost = self.learner.step_cost if unit == "steps" else 1
         self.agents = self._pacer.play(
-            self.worlds,
+            self.environments,
             self.agents,
             self.cursors,
             steps=total // cost if unit == "steps" else FOREVER,
@@ -108,21 +109,21 @@ def isolated(problem: Problem) -> Problem:
 
 
 @kernel
-def _write_policies(agents: Agent, keys: Keys, has_action: Flags, policies: Policies) -> None:
+def _write_policies(agents: TabularAgent, keys: Keys, has_action: Flags, policies: Policies) -> None:
     for run in range(len(policies)):
         agent = one_run(agents, run)
-        agent.review()
+        agent.update_policy()
         for state in range(len(has_action)):
             policies[run, state] = NO_ACTION
             if has_action[state]:
-                policies[run, state] = agent.recommend(index(state), fork(keys[run], state))
+                policies[run, state] = agent.policy(index(state), fold_in(keys[run], state))
 
 
 @kernel
-def _write_values(agents: Agent, legal: Flags, values: Floats) -> None:
+def _write_values(agents: TabularAgent, legal: Flags, values: Floats) -> None:
     for run in range(len(values)):
         agent = one_run(agents, run)
-        agent.review()
+        agent.update_policy()
         for state, action in np.ndindex(legal.shape):
             is_legal = legal[state, action]
-            values[run, state, action] = agent.estimate(index(state), index(action)) if is_legal else -np.inf
+            values[run, state, action] = agent.q_value(index(state), index(action)) if is_legal else -np.inf

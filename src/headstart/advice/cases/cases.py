@@ -12,12 +12,12 @@ from headstart.advice.cases.memory import CASE, Memory, Recall, Utility, case_ag
 from headstart.advice.cases.similarity import Similarity
 from headstart.arrays import Flags, Floats, Ints, Records
 from headstart.checks import check_count, check_seed
-from headstart.engine.batching import one_run, rows_of
-from headstart.engine.compiling import index, kernel
+from headstart.engine.contracts import Transition
 from headstart.engine.loop import Pacer, new_cursors
-from headstart.engine.luck import run_keys
-from headstart.engine.roles import Step
+from headstart.engine.prng import run_keys
 from headstart.errors import InputError
+from headstart.jit.batching import one_run, rows_of
+from headstart.jit.compiling import index, kernel
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
 
@@ -59,11 +59,11 @@ class Cases(Advice):
         """The cases from so many steps of `CaseBased`, whose settings these are. By default all are kept."""
         recall, steps = Recall(similarity, utility, memory), check_count("steps", steps, 0)
         seeds = [check_seed(seed)]
-        world, legal = problem.dynamics.world(run_keys(seeds, "cases' world"))
+        environment, legal = problem.dynamics.environment(run_keys(seeds, "cases' world"))
         agent = case_agent(recall.memories(problem, 1, NO_CASES, coming=steps), legal)
         cursors = new_cursors(run_keys(seeds, "cases' steps"), problem.episode_limit)
         with Progress("Gathering cases", steps) as progress:
-            Pacer().play(world, agent, cursors, steps=steps, advance=progress.advance)
+            Pacer().play(environment, agent, cursors, steps=steps, advance=progress.advance)
         return cls._of("cases", recall, agent.memory, problem)
 
     @classmethod
@@ -137,7 +137,9 @@ def growing_memories(advice: tuple[Advice, ...], problem: Problem, runs: int) ->
 @kernel
 def _replay(memories: Memory, state: Ints, action: Ints, reward: Floats, ends: Flags) -> None:
     for row in range(len(state)):
-        one_run(memories, 0).record(Step(state[row], action[row], reward[row], state[row], ends[row], False))
+        one_run(memories, 0).record(
+            Transition(state[row], action[row], reward[row], state[row], ends[row], False)
+        )
 
 
 @kernel

@@ -20,12 +20,13 @@ import numpy as np
 from headstart.advice.cases.similarity import ROUNDING, Similarity, Tallies, check_similarity, empty_tallies
 from headstart.arrays import Flags, Floats, Record, Records
 from headstart.checks import check_count, check_number
-from headstart.engine.batching import memo, one_run, per_run, rows_of
-from headstart.engine.callbacks import Callback, Reply, call
-from headstart.engine.compiling import Part, inline, kernel
-from headstart.engine.luck import Luck, weighted
-from headstart.engine.roles import Agent, Step
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey, weighted
+from headstart.engine.tabular import TabularAgent
 from headstart.errors import InputError
+from headstart.jit.batching import memo, one_run, per_run, rows_of
+from headstart.jit.callbacks import Callback, Reply, call
+from headstart.jit.compiling import Part, inline, kernel
 from headstart.problems.problem import Problem
 
 CASE = np.dtype([("state", np.uint32), ("action", np.uint32), ("utility", np.float64)])
@@ -53,11 +54,16 @@ class Memory(Part):
     def utility_of(self, reward: float) -> float:
         return reward
 
-    def record(self, step: Step) -> None:
+    def record(self, transition: Transition) -> None:
         """Make a case of a step, as soon as its utility is known."""
-        _write(self.waiting[self.now.waiting], step.state, step.action, self.utility_of(step.reward))
+        _write(
+            self.waiting[self.now.waiting],
+            transition.state,
+            transition.action,
+            self.utility_of(transition.reward),
+        )
         self.now.waiting += 1
-        if not (step.terminated or step.truncated or self.now.waiting == len(self.waiting)):
+        if not (transition.terminated or transition.truncated or self.now.waiting == len(self.waiting)):
             return
         for place in range(self.now.waiting - 1, 0, -1):
             self.waiting[place - 1].utility += self.discount * self.waiting[place].utility
@@ -139,25 +145,25 @@ def _mark_best(values: Floats, legal: Flags, marks: Floats) -> None:
         marks[action] = legal[action] and values[action] >= best - ROUNDING * abs(best)
 
 
-class CaseAgent(Agent):
+class CaseAgent(TabularAgent):
     """Takes an action of the highest V, and remembers what came of it."""
 
     memory: Memory
     legal: Flags
     marks: Floats  # room to work in
 
-    def act(self, state: int, luck: Luck) -> int:
+    def act(self, state: int, key: PRNGKey) -> int:
         self.memory.weigh(state)
         _mark_best(self.memory.values, self.legal[state], self.marks)
-        return weighted(self.marks, self.legal[state], luck)
+        return weighted(self.marks, self.legal[state], key)
 
-    def learn(self, step: Step, luck: Luck) -> None:
-        self.memory.record(step)
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        self.memory.record(transition)
 
-    def recommend(self, state: int, luck: Luck) -> int:
-        return self.act(state, luck)
+    def policy(self, state: int, key: PRNGKey) -> int:
+        return self.act(state, key)
 
-    def estimate(self, state: int, action: int) -> float:
+    def q_value(self, state: int, action: int) -> float:
         self.memory.weigh(state)
         return float(self.memory.values[action])
 

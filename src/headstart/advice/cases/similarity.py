@@ -16,10 +16,10 @@ import pandas as pd
 
 from headstart.arrays import Floats, Indices, Ints, Record
 from headstart.checks import MAX_PAIRS, check_number
-from headstart.engine.batching import memo, per_run
-from headstart.engine.callbacks import Callback, Reply, call
-from headstart.engine.compiling import Part
 from headstart.errors import InputError, unknown
+from headstart.jit.batching import memo, per_run
+from headstart.jit.callbacks import Callback, Reply, call
+from headstart.jit.compiling import Part
 from headstart.problems.labels import Labels
 from headstart.problems.problem import Problem
 
@@ -89,12 +89,12 @@ class Tallies(Part):
             utilities[action] += similarity * self.totals[row, action]
 
 
-class Measure(Part):
+class PairwiseSimilarity(Part):
     def between(self, state: int, other: int) -> float:
         raise NotImplementedError
 
 
-class GaussianMeasure(Measure):
+class GaussianSimilarity(PairwiseSimilarity):
     points: Floats  # in widths
     group: Ints
 
@@ -107,7 +107,7 @@ class GaussianMeasure(Measure):
         return math.exp(-squared / 2)
 
 
-class AskedMeasure(Measure):
+class AskedSimilarity(PairwiseSimilarity):
     ask: Callback
     states: int
 
@@ -116,7 +116,7 @@ class AskedMeasure(Measure):
 
 
 class PairwiseTallies(Tallies):
-    measure: Measure
+    similarity_of: PairwiseSimilarity
     cases_in: Ints  # for each state
     held: Indices  # the states that have cases come first
     place: Indices  # of each state in `held`
@@ -134,7 +134,7 @@ class PairwiseTallies(Tallies):
 
     def gather(self, state: int, weights: Floats, utilities: Floats) -> None:
         for other in self.held[: self.used.length]:
-            similarity = self.measure.between(state, other)
+            similarity = self.similarity_of.between(state, other)
             if similarity > 0:
                 self._add_row(other, similarity, weights, utilities)
 
@@ -198,7 +198,7 @@ def _rows_by_feature(features: pd.DataFrame, group: Ints) -> Indices:
     return rows
 
 
-def _gaussian(similarity: Gaussian, states: Labels) -> GaussianMeasure:
+def _gaussian(similarity: Gaussian, states: Labels) -> GaussianSimilarity:
     features, group = _features(similarity, states)
     points = features.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     for name, is_numeric in zip(features.columns, np.isfinite(points).all(axis=0).tolist(), strict=True):
@@ -206,10 +206,10 @@ def _gaussian(similarity: Gaussian, states: Labels) -> GaussianMeasure:
             raise InputError(f"Gaussian needs numbers, but the feature {name!r} has others; try `within`")
     span = np.ptp(points, axis=0)
     scaled = (points - points.min(axis=0)) / np.where(span > 0, span, 1) / similarity.width
-    return GaussianMeasure(np.ascontiguousarray(scaled), group)
+    return GaussianSimilarity(np.ascontiguousarray(scaled), group)
 
 
-def _asked(function: Callable[[Any, Any], float], states: Labels) -> AskedMeasure:
+def _asked(function: Callable[[Any, Any], float], states: Labels) -> AskedSimilarity:
     observations = states.observations()
 
     @functools.lru_cache(2**19)
@@ -219,4 +219,4 @@ def _asked(function: Callable[[Any, Any], float], states: Labels) -> AskedMeasur
         number = float(answer) if isinstance(answer, bool | np.bool_) else answer
         return 0, check_number(f"the similarity of {one!r} and {other!r}", number, 0, 1), 0
 
-    return AskedMeasure(Callback(ask), len(observations))
+    return AskedSimilarity(Callback(ask), len(observations))

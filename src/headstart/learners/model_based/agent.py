@@ -7,13 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.advice.experience import Experience
+from headstart.advice.dataset import Dataset
 from headstart.arrays import Floats, Record
-from headstart.engine.batching import map_per_run, memo, one_run, per_run, rows_of
-from headstart.engine.compiling import index, inline, kernel
-from headstart.engine.luck import Luck
-from headstart.engine.roles import Agent, Step
-from headstart.guidance.contracts import Learner, Setup
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey
+from headstart.engine.tabular import TabularAgent
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import map_per_run, memo, one_run, per_run, rows_of
+from headstart.jit.compiling import index, inline, kernel
+from headstart.learners.learner import Learner
 from headstart.learners.model_based.beliefs import Beliefs, blank_beliefs
 from headstart.learners.model_based.model import Model, empty_model
 from headstart.learners.model_based.optimism import Optimism, fresh_optimism
@@ -30,11 +32,11 @@ _LOGGED_STEPS_AT_ONCE = 200_000
 _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown by this much
 
 
-class ModelAgent(Agent):
+class ModelAgent(TabularAgent):
     model: Model
     beliefs: Beliefs
     optimism: Optimism
-    reviewed: Beliefs  # a copy that `review` takes to convergence, so that looking changes nothing
+    reviewed: Beliefs  # a copy that `update_policy` takes to convergence, so that looking changes nothing
     trust_marks: Floats  # marks x (the step, then each source's trust)
     clock: Record
 
@@ -47,17 +49,17 @@ class ModelAgent(Agent):
             self.beliefs.counsel.set_priors(self.model, index(state), self.beliefs.ratings[place])
             self.clock.reviewed = -1
 
-    def act(self, state: int, luck: Luck) -> int:
+    def act(self, state: int, key: PRNGKey) -> int:
         place = self._place(state)
         self.beliefs.weigh(self.model, place)
-        return self.optimism.choose(self.model, self.beliefs, place, luck)
+        return self.optimism.choose(self.model, self.beliefs, place, key)
 
-    def learn(self, step: Step, luck: Luck) -> None:
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
         model, clock = self.model, self.clock
-        if self.remember(step):
-            self.beliefs.take_surprise(model, step)
-        place = index(model.place_of[step.state])
-        self.beliefs.counsel.follow(model, step, self.beliefs.ratings[place])
+        if self.remember(transition):
+            self.beliefs.take_surprise(model, transition)
+        place = index(model.place_of[transition.state])
+        self.beliefs.counsel.follow(model, transition, self.beliefs.ratings[place])
         self.beliefs.weigh(model, place)
         self.optimism.back_up(model, self.beliefs, place)
 
@@ -75,15 +77,15 @@ class ModelAgent(Agent):
             clock.sweep_credit = 0
             self.optimism.sweep(model, self.beliefs)
 
-    def remember(self, step: Step) -> bool:
+    def remember(self, transition: Transition) -> bool:
         """Add a step to the model, without any planning. Returns whether it was a surprise."""
-        model, beliefs, place = self.model, self.beliefs, self._place(step.state)
-        if not model.totals.steps and not step.terminated and model.discount < 0.999:
+        model, beliefs, place = self.model, self.beliefs, self._place(transition.state)
+        if not model.totals.steps and not transition.terminated and model.discount < 0.999:
             # Starting from this level makes learning indifferent to a shift of all rewards.
-            beliefs.values[place] = beliefs.summary.typical = step.reward / (1 - model.discount)
-        if not step.terminated and not model.place_of[step.next_state]:
-            self._meet(step.next_state, beliefs.values[place])
-        surprised = model.record(step)
+            beliefs.values[place] = beliefs.summary.typical = transition.reward / (1 - model.discount)
+        if not transition.terminated and not model.place_of[transition.next_state]:
+            self._meet(transition.next_state, beliefs.values[place])
+        surprised = model.record(transition)
         self.optimism.meet(model, place)
         return surprised
 
@@ -106,20 +108,20 @@ class ModelAgent(Agent):
                 self.trust_marks[clock.marks, 1 + source] = sources[source].trust
             clock.marks, clock.next_mark = clock.marks + 1, clock.steps * _MARK_RATIO
 
-    def review(self) -> None:
+    def update_policy(self) -> None:
         if self.clock.reviewed == self.model.totals.steps:
             return
         self.clock.reviewed = self.model.totals.steps
         self.reviewed.copy_from(self.beliefs, self.model.totals.places)
         _settle(self.reviewed, self.model)
 
-    def recommend(self, state: int, luck: Luck) -> int:
-        return self.reviewed.recommend(self.model, state, luck)
+    def policy(self, state: int, key: PRNGKey) -> int:
+        return self.reviewed.policy(self.model, state, key)
 
-    def estimate(self, state: int, action: int) -> float:
+    def q_value(self, state: int, action: int) -> float:
         if self.clock.reviewed == self.model.totals.steps:
-            return self.reviewed.estimate(self.model, state, action)
-        return self.beliefs.estimate(self.model, state, action)
+            return self.reviewed.q_value(self.model, state, action)
+        return self.beliefs.q_value(self.model, state, action)
 
     def has_room(self) -> bool:
         return self.model.has_room()
@@ -153,7 +155,7 @@ class ModelBased(Learner):
     `audit` tells where the advice turned out to be wrong.
     """
 
-    def agent(self, setup: Setup) -> Agent:
+    def agent(self, setup: Setup) -> TabularAgent:
         first = replace(setup, seeds=setup.seeds[:1])  # all runs start alike, so logs are read once
         model, advisers = empty_model(first, planning_discount(setup.problem)), counsel(first)
         agent = ModelAgent(
@@ -177,7 +179,7 @@ def planning_discount(problem: Problem) -> float:
     return problem.discount if problem.discount < 1 else 1 - 1 / max(5 * problem.episode_limit, 1000)
 
 
-def _with_experience(agent: ModelAgent, log: Experience) -> ModelAgent:
+def _with_experience(agent: ModelAgent, log: Dataset) -> ModelAgent:
     columns = (
         *(np.ascontiguousarray(each, np.int64) for each in (log.state, log.action, log.next_state)),
         np.ascontiguousarray(log.reward, np.float64),
@@ -201,7 +203,9 @@ def _remember_rows(agents: ModelAgent, log: tuple[NDArray[Any], ...], row: int, 
         state, next_state = index(states[row]), index(next_states[row])
         if starts[row]:
             agent.begin(state)
-        agent.remember(Step(state, index(actions[row]), rewards[row], next_state, terminated[row], False))
+        agent.remember(
+            Transition(state, index(actions[row]), rewards[row], next_state, terminated[row], False)
+        )
         row += 1
     return row
 

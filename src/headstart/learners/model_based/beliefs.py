@@ -16,10 +16,10 @@ from typing import Self
 import numpy as np
 
 from headstart.arrays import Floats, Record, Records
-from headstart.engine.batching import memo, per_run, rows_of
-from headstart.engine.compiling import Part, index
-from headstart.engine.luck import Luck, below, fork
-from headstart.engine.roles import Step
+from headstart.engine.contracts import Transition
+from headstart.engine.prng import PRNGKey, below, fold_in
+from headstart.jit.batching import memo, per_run, rows_of
+from headstart.jit.compiling import Part, index
 from headstart.learners.model_based.guessing import COMPANY, Guesser, close_count, count_company, guesser
 from headstart.learners.model_based.model import END, Model, extended
 from headstart.learners.model_based.ratings import RATING, leader_of, write_support
@@ -130,13 +130,15 @@ class Beliefs(Part):
         wariness = _WARINESS * (1 - leading.prior / _WARY_BELOW)
         return float(min(wariness * math.sqrt(model.reward_variance(pair)), max(leading.q - advised, 0.0)))
 
-    def take_surprise(self, model: Model, step: Step) -> None:
+    def take_surprise(self, model: Model, transition: Transition) -> None:
         """Learn to guess from an outcome that is new to its pair, if its value is known."""
-        place, reached = model.place_of[step.state], model.place_of[step.next_state]
+        place, reached = model.place_of[transition.state], model.place_of[transition.next_state]
         verdict = self.verdicts[place]
-        if (step.terminated or model.places[reached].tries) and verdict.spread > self.summary.tie**2:
-            found = step.reward + (0.0 if step.terminated else model.discount * self.values[reached])
-            self.guesser.learn(self.ratings[place, step.action], verdict.centre, verdict.spread, found)
+        if (transition.terminated or model.places[reached].tries) and verdict.spread > self.summary.tie**2:
+            found = transition.reward + (
+                0.0 if transition.terminated else model.discount * self.values[reached]
+            )
+            self.guesser.learn(self.ratings[place, transition.action], verdict.centre, verdict.spread, found)
 
     def survey(self, model: Model) -> float:
         """One round of modified policy iteration over the whole model. Returns the largest change."""
@@ -196,18 +198,18 @@ class Beliefs(Part):
         summary.ignorance = (highest - lowest) ** 2 + summary.spread
         summary.tie = _ROUNDING * max(abs(highest), abs(lowest)) + 1e-100
 
-    def recommend(self, model: Model, state: int, luck: Luck) -> int:
+    def policy(self, model: Model, state: int, key: PRNGKey) -> int:
         """The leader or, in a state where nothing has been tried, an action that advice favours."""
         place = model.place_of[state]
         if model.places[place].tries:
             return index(self.verdicts[place].leader)
         ratings = self.ratings[END]  # no other use is made of this row
         self.counsel.set_priors(model, state, ratings)
-        while ratings[below(luck, len(ratings))].prior < 1:
-            luck = fork(luck, 1)
-        return below(luck, len(ratings))
+        while ratings[below(key, len(ratings))].prior < 1:
+            key = fold_in(key, 1)
+        return below(key, len(ratings))
 
-    def estimate(self, model: Model, state: int, action: int) -> float:
+    def q_value(self, model: Model, state: int, action: int) -> float:
         place = model.place_of[state]
         return float(self.ratings[place, action].q if model.places[place].tries else self.summary.typical)
 

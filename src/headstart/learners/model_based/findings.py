@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from headstart.arrays import Flags, Floats, Ints
-from headstart.engine.batching import one_run, rows_of
-from headstart.engine.compiling import index, kernel
+from headstart.jit.batching import one_run, rows_of
+from headstart.jit.compiling import index, kernel
 from headstart.learners.model_based.agent import ModelAgent
 from headstart.learners.model_based.model import END
 
@@ -120,7 +120,7 @@ def _multiply(rows: Ints, columns: Ints, weights: Floats, terms: Floats, product
 @kernel
 def _review_and_read(agents: ModelAgent, shares: Floats) -> None:
     agent = one_run(agents, 0)
-    agent.review()
+    agent.update_policy()
     counsel = agent.reviewed.counsel
     for source, row in np.ndindex(shares.shape[:2]):
         if counsel.read(agent.model, source, index(agent.model.places[row + 1].state)):

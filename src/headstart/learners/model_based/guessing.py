@@ -9,8 +9,8 @@ shows which came closer, and their blend is fitted by least squares over the who
 import numpy as np
 
 from headstart.arrays import Floats, Record, Records
-from headstart.engine.batching import memo
-from headstart.engine.compiling import Part, index, inline
+from headstart.jit.batching import memo
+from headstart.jit.compiling import Part, index, inline
 from headstart.learners.model_based.model import END, Model
 
 _MEMORY = 0.998  # for each new outcome, since the values that earlier ones were judged by go out of date

@@ -20,10 +20,10 @@ from typing import Any, Self
 import numpy as np
 
 from headstart.arrays import Flags, Floats, Indices, Record, Records
-from headstart.engine.batching import memo, per_run, rows_of
-from headstart.engine.compiling import Part, index
-from headstart.engine.roles import Step
-from headstart.guidance.contracts import Setup
+from headstart.engine.contracts import Transition
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import memo, per_run, rows_of
+from headstart.jit.compiling import Part, index
 
 END = 0
 _FIRST_PLACES = 64
@@ -72,11 +72,11 @@ class Model(Part):
         self.totals.stale = -1  # the outcome that led here is still to be recorded
         return place
 
-    def record(self, step: Step) -> bool:
+    def record(self, transition: Transition) -> bool:
         """Take in a step between states that have places. Returns whether a tried pair did something new."""
-        totals, place = self.totals, self.place_of[step.state]
-        pair = self.pairs[place, step.action]
-        reached = index(END) if step.terminated else self.place_of[step.next_state]
+        totals, place = self.totals, self.place_of[transition.state]
+        pair = self.pairs[place, transition.action]
+        reached = index(END) if transition.terminated else self.place_of[transition.next_state]
         at = pair.first
         while at and self.outcomes[at].place != reached:
             at = self.outcomes[at].next
@@ -89,23 +89,23 @@ class Model(Part):
             totals.tried += 1
         if pair.tries == 1:
             totals.second_tries += 1
-            totals.second_differed += not at or self.outcomes[at].reward != step.reward
+            totals.second_differed += not at or self.outcomes[at].reward != transition.reward
         if at:
             self._fit_evenness(pair, self.outcomes[at].count)
         else:
             at = index(totals.outcomes)
             self.outcomes[at].place, self.outcomes[at].next, pair.first = reached, pair.first, at
             pair.branches += 1
-            pair.ends |= step.terminated
+            pair.ends |= transition.terminated
             totals.outcomes += 1
             totals.stale += 1
 
-        self._add_reward(pair, self.outcomes[at], step.reward)
+        self._add_reward(pair, self.outcomes[at], transition.reward)
         pair.tries += 1
         pair.group = int(2 * math.log2(pair.tries)) * _MOST_BRANCHES + min(pair.branches, _MOST_BRANCHES) - 1
         self.places[place].tries += 1
         totals.steps += 1
-        totals.episodes += step.terminated or step.truncated
+        totals.episodes += transition.terminated or transition.truncated
         return bool(surprised)
 
     def _add_reward(self, pair: Record, outcome: Record, reward: float) -> None:

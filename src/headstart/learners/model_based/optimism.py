@@ -22,9 +22,9 @@ from typing import Self
 import numpy as np
 
 from headstart.arrays import Floats, Record
-from headstart.engine.batching import memo, per_run, rows_of
-from headstart.engine.compiling import Part, index
-from headstart.engine.luck import Luck, below, fork
+from headstart.engine.prng import PRNGKey, below, fold_in
+from headstart.jit.batching import memo, per_run, rows_of
+from headstart.jit.compiling import Part, index
 from headstart.learners.model_based.beliefs import Beliefs
 from headstart.learners.model_based.model import Model, extended
 
@@ -96,7 +96,7 @@ class Optimism(Part):
         for turn in range(1, places):
             self.back_up(model, beliefs, index(turn if self.outlook.forwards else places - turn))
 
-    def choose(self, model: Model, beliefs: Beliefs, place: int, luck: Luck) -> int:
+    def choose(self, model: Model, beliefs: Beliefs, place: int, key: PRNGKey) -> int:
         """The action of the highest hope. Ties go to the untried, then to the advised, then to chance."""
         ratings, totals, outlook = beliefs.ratings[place], model.totals, self.outlook
         if totals.episodes or totals.steps > outlook.trial_end:
@@ -111,7 +111,7 @@ class Optimism(Part):
                 chosen, best, precedence, tied = action, hope, rank, 1
             elif hope == best and rank == precedence:
                 tied += 1
-                chosen = chosen if below(fork(luck, action), tied) else action
+                chosen = chosen if below(fold_in(key, action), tied) else action
         self.hopes[place] = best
         if model.pairs[place, chosen].tries:
             bonus = self.boldness[place] * ratings[chosen].error

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from headstart.arrays import Floats, Record, Records
-from headstart.engine.compiling import inline
+from headstart.jit.compiling import inline
 
 RATING = np.dtype(
     [

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headstart.arrays import Floats, Record, Records
-from headstart.engine.batching import per_run
-from headstart.engine.compiling import Part, index
-from headstart.engine.roles import Step
-from headstart.guidance.contracts import Setup
+from headstart.engine.contracts import Transition
+from headstart.guidance.setup import Setup
+from headstart.jit.batching import per_run
+from headstart.jit.compiling import Part, index
 from headstart.learners.model_based.model import END, Model
 
 FIRST_TRUST = 0.7
@@ -86,14 +86,18 @@ class Counsel(Part):
             total += self.shares[action]
         return total
 
-    def follow(self, model: Model, step: Step, ratings: Records) -> None:
+    def follow(self, model: Model, transition: Transition, ratings: Records) -> None:
         """What potentials advise depends on what has been seen, so each step may change it."""
         if self.potentials.shape[1]:
             for source in range(len(self.sources)):
-                climb = self.potentials[source, step.next_state] - self.potentials[source, step.state]
-                if not (step.terminated or math.isnan(climb)):
-                    self.momentum[source, step.action] += (climb - self.momentum[source, step.action]) / 2
-            self.set_priors(model, index(step.state), ratings)
+                climb = (
+                    self.potentials[source, transition.next_state] - self.potentials[source, transition.state]
+                )
+                if not (transition.terminated or math.isnan(climb)):
+                    self.momentum[source, transition.action] += (
+                        climb - self.momentum[source, transition.action]
+                    ) / 2
+            self.set_priors(model, index(transition.state), ratings)
 
     def _rating(self, model: Model, source: int, state: int, pair: Record) -> tuple[float, float]:
         """The mean of r + γΦ(s'), and whether that is a step up. An ending counts by its reward."""

@@ -1,15 +1,15 @@
-"""Any built-in problem as a Gymnasium environment. It steps the same compiled world that learners use."""
+"""Any built-in problem as a Gymnasium environment. It steps the compiled one that learners use."""
 
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from headstart.engine.batching import one_run
-from headstart.engine.compiling import index, kernel
-from headstart.engine.luck import Luck
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
+from headstart.engine.prng import PRNGKey
 from headstart.errors import InputError
+from headstart.jit.batching import one_run
+from headstart.jit.compiling import index, kernel
 from headstart.problems.builtin.catalogue import maker_of, module_of
 
 Info = dict[str, Any]
@@ -25,12 +25,12 @@ class BuiltInEnv(gymnasium.Env[int, int]):
         self.problem = maker_of(name)(**options)
         self.observation_space = gymnasium.spaces.Discrete(self.problem.n_states)  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(self.problem.n_actions)  # type: ignore[assignment]
-        self._world, _ = self.problem.dynamics.world(np.zeros(1, np.uint64))
+        self._environment, _ = self.problem.dynamics.environment(np.zeros(1, np.uint64))
         self._state, self._playing = 0, False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
         super().reset(seed=seed)
-        self._state, self._playing = _reset(self._world, self._luck()), True
+        self._state, self._playing = _reset(self._environment, self._key()), True
         self._show()
         return self._state, {}
 
@@ -40,7 +40,7 @@ class BuiltInEnv(gymnasium.Env[int, int]):
         if not self.action_space.contains(action):
             raise InputError(f"the action {action!r} is not in {self.action_space}")
         self._state, reward, terminated, truncated = _step(
-            self._world, self._state, int(action), self._luck()
+            self._environment, self._state, int(action), self._key()
         )
         self._playing = not terminated
         self._show()
@@ -54,17 +54,17 @@ class BuiltInEnv(gymnasium.Env[int, int]):
             print(self._text())
 
     def _text(self) -> str:
-        return str(module_of(self.name).render(self.problem, self._world, self._state))
+        return str(module_of(self.name).render(self.problem, self._environment, self._state))
 
-    def _luck(self) -> Luck:
+    def _key(self) -> PRNGKey:
         return np.uint64(self.np_random.bit_generator.random_raw())
 
 
 @kernel
-def _reset(worlds: World, luck: Luck) -> int:
-    return one_run(worlds, 0).reset(luck)
+def _reset(environments: Environment, key: PRNGKey) -> int:
+    return one_run(environments, 0).reset(key)
 
 
 @kernel
-def _step(worlds: World, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
-    return one_run(worlds, 0).step(index(state), index(action), luck)
+def _step(environments: Environment, state: int, action: int, key: PRNGKey) -> tuple[int, float, bool, bool]:
+    return one_run(environments, 0).step(index(state), index(action), key)

@@ -14,11 +14,11 @@ import pandas as pd
 
 from headstart.arrays import Flags, Ints, Keys, Record
 from headstart.checks import MAX_STATES, check_count, check_number, check_size
-from headstart.engine.batching import memo, rows_of
-from headstart.engine.compiling import inline
-from headstart.engine.luck import Luck, chance
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
+from headstart.engine.prng import PRNGKey, chance
 from headstart.errors import InputError
+from headstart.jit.batching import memo, rows_of
+from headstart.jit.compiling import inline
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.labels import Labels
 from headstart.problems.problem import Problem
@@ -32,7 +32,7 @@ def _ends(wealth: int, rounds_left: int, cap: int) -> bool:
     return (rounds_left == 0) | (wealth == 0) | (wealth == cap)
 
 
-class GambleWorld(World):
+class GambleEnvironment(Environment):
     after: Ints  # wealth x bets x (lost, won): the wealth that follows
     states: Ints  # of each wealth
     win_chance: float
@@ -40,12 +40,12 @@ class GambleWorld(World):
     rounds: int
     game: Record
 
-    def reset(self, luck: Luck) -> int:
+    def reset(self, key: PRNGKey) -> int:
         self.game.wealth, self.game.rounds_left = self.first_wealth, self.rounds
         return int(self.states[self.first_wealth])
 
-    def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
-        wealth = self.after[self.game.wealth, action, int(chance(luck, self.win_chance))]
+    def step(self, state: int, action: int, key: PRNGKey) -> tuple[int, float, bool, bool]:
+        wealth = self.after[self.game.wealth, action, int(chance(key, self.win_chance))]
         self.game.wealth, self.game.rounds_left = wealth, self.game.rounds_left - 1
         ended = _ends(wealth, self.game.rounds_left, len(self.states) - 1)
         return self.states[wealth], float(wealth * ended), ended, False
@@ -71,12 +71,14 @@ class Gamble(Dynamics):
         settled: Ints = np.minimum(wealth + stakes * [-1, 1], self.cap)
         return settled
 
-    def world(self, keys: Keys) -> tuple[World, Flags]:
+    def environment(self, keys: Keys) -> tuple[Environment, Flags]:
         # The cap ends the game, so it can share the state of the wealth below it.
         states = np.minimum(np.arange(self.cap + 1), self.cap - 1) // self.bin_width
         game = memo(len(keys), wealth=0, rounds_left=0)
-        world = GambleWorld(self.after, states, self.win_chance, self.first_wealth, self.rounds, game)
-        return world, self.legal
+        environment = GambleEnvironment(
+            self.after, states, self.win_chance, self.first_wealth, self.rounds, game
+        )
+        return environment, self.legal
 
     def full_table(self) -> Table:
         """The game for a player who sees the round and the exact wealth."""
@@ -137,8 +139,8 @@ def gamble(
     return Problem("gamble", states, actions, game, _PAPER_DISCOUNT)
 
 
-def render(problem: Problem, world: World, state: int) -> str:
-    if not isinstance(world, GambleWorld):
+def render(problem: Problem, environment: Environment, state: int) -> str:
+    if not isinstance(environment, GambleEnvironment):
         return problem.states.text(state) + "\n" if problem.legal[state].any() else "game over\n"
-    wealth, rounds_left = rows_of(world.game)[0].item()
+    wealth, rounds_left = rows_of(environment.game)[0].item()
     return f"wealth {wealth}, rounds left {rounds_left}\n"

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from headstart.arrays import Flags, Ints, Keys, Record
-from headstart.engine.batching import memo, one_run
-from headstart.engine.compiling import index, inline, kernel
-from headstart.engine.luck import Luck, below
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
+from headstart.engine.prng import PRNGKey, below
+from headstart.jit.batching import memo, one_run
+from headstart.jit.compiling import index, inline, kernel
 from headstart.problems.builtin.tetris_field import (
     ACTIONS,
     KINDS,
@@ -30,7 +30,7 @@ from headstart.problems.builtin.tetris_field import (
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.labels import Labels
 from headstart.problems.problem import Problem
-from headstart.problems.tables.sampling import TableWorld
+from headstart.problems.tables.sampling import TableEnvironment
 from headstart.problems.tables.table import Table
 
 STATES = KINDS * WINDOWS
@@ -42,19 +42,19 @@ def shape_of(state: int, action: int) -> int:
     return index(SHAPES[index(state) % index(KINDS), action])
 
 
-class TetrisWorld(World):
+class TetrisEnvironment(Environment):
     field: Field
     game: Record
 
-    def reset(self, luck: Luck) -> int:
+    def reset(self, key: PRNGKey) -> int:
         self.field.reset(0)
         self.game.pieces = 0
-        return below(luck, KINDS)
+        return below(key, KINDS)
 
-    def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
+    def step(self, state: int, action: int, key: PRNGKey) -> tuple[int, float, bool, bool]:
         lines = self.field.drop(shape_of(state, action))
         self.game.pieces += 1
-        next_state = self.field.window() * KINDS + below(luck, KINDS)
+        next_state = self.field.window() * KINDS + below(key, KINDS)
         return next_state, float(lines * lines), self.game.pieces == PIECES_IN_A_GAME, False
 
     def score(self, reward: float) -> float:
@@ -66,11 +66,11 @@ class WholeField(Dynamics):
 
     legal = np.ones((STATES, ACTIONS), np.bool_)
 
-    def world(self, keys: Keys) -> tuple[World, Flags]:
-        return TetrisWorld(empty_fields(len(keys)), memo(len(keys), pieces=0)), self.legal
+    def environment(self, keys: Keys) -> tuple[Environment, Flags]:
+        return TetrisEnvironment(empty_fields(len(keys)), memo(len(keys), pieces=0)), self.legal
 
 
-class WindowWorld(TableWorld):
+class WindowEnvironment(TableEnvironment):
     def score(self, reward: float) -> float:
         return math.sqrt(reward)
 
@@ -78,9 +78,9 @@ class WindowWorld(TableWorld):
 class TopTwoRows(Table):
     """Discards the rows below the top two, so the state is all that there is."""
 
-    def world(self, keys: Keys) -> tuple[World, Flags]:
-        world, legal = super().world(keys)
-        return WindowWorld(*world), legal  # type: ignore[misc]
+    def environment(self, keys: Keys) -> tuple[Environment, Flags]:
+        environment, legal = super().environment(keys)
+        return WindowEnvironment(*environment), legal  # type: ignore[misc]
 
 
 def tetris() -> Problem:
@@ -106,7 +106,7 @@ def tetris_window() -> Problem:
     return Problem("tetris-window", *_labels(), table, DISCOUNT, PIECES_IN_A_GAME)
 
 
-def render(_problem: Problem, _world: World, state: int) -> str:
+def render(_problem: Problem, _environment: Environment, state: int) -> str:
     """The piece to place, above the top two rows."""
     window, piece = divmod(state, KINDS)
     lines = [f" {row.replace('.', ' ')}".rstrip() for row in _rows_as_text(SHAPES[piece, 0])]

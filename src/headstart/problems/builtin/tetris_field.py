@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headstart.arrays import Record
-from headstart.engine.batching import memo, per_run
-from headstart.engine.compiling import Part, index
+from headstart.jit.batching import memo, per_run
+from headstart.jit.compiling import Part, index
 
 WIDTH, TURNS = 6, 4
 ACTIONS = TURNS * WIDTH  # numbered turns * WIDTH + column

@@ -11,11 +11,11 @@ import numpy as np
 
 from headstart.arrays import Flags, Keys, Record
 from headstart.checks import MAX_REWARD
-from headstart.engine.batching import memo
-from headstart.engine.callbacks import Callback, Reply, call
-from headstart.engine.luck import Luck
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
+from headstart.engine.prng import PRNGKey
 from headstart.errors import InputError
+from headstart.jit.batching import memo
+from headstart.jit.callbacks import Callback, Reply, call
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.environments.masks import MaskReader
 from headstart.problems.spaces.coding import Coding
@@ -76,7 +76,7 @@ def _as_number(reward: Any) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class LiveEnvironment(Dynamics):
+class LiveDynamics(Dynamics):
     """A Gymnasium environment that has no table to trust."""
 
     env: gymnasium.Env[Any, Any]
@@ -94,10 +94,10 @@ class LiveEnvironment(Dynamics):
         masks = MaskReader(self.actions, self.env) if self.uses_masks else None
         return Interpreter(self.observations.encoder(), masks, self.legal.copy())
 
-    def world(self, keys: Keys) -> tuple[World, Flags]:
+    def environment(self, keys: Keys) -> tuple[Environment, Flags]:
         driver = Driver(self)
-        world = LiveWorld(Callback(driver.reset), Callback(driver.step), memo(1, flags=0))
-        return world, driver.interpreter.legal
+        environment = LiveEnvironment(Callback(driver.reset), Callback(driver.step), memo(1, flags=0))
+        return environment, driver.interpreter.legal
 
     def independent(self) -> Self:
         return replace(self, env=copy_of(self.env))
@@ -117,7 +117,7 @@ class Driver:
     environment back where the run left it, whoever has used it meanwhile.
     """
 
-    def __init__(self, live: LiveEnvironment) -> None:
+    def __init__(self, live: LiveDynamics) -> None:
         self.live, self.interpreter = live, live.interpreter()
         self.seed = self.state = 0
         self.calls: list[int] = []  # actions, and RESET
@@ -170,16 +170,16 @@ class Driver:
         return again.state == self.state and bool(allows_as_much)
 
 
-class LiveWorld(World):
+class LiveEnvironment(Environment):
     reset_env: Callback
     step_env: Callback
     latest: Record
 
-    def reset(self, luck: Luck) -> int:
-        state, _, self.latest.flags = call(self.reset_env, int(luck >> np.uint64(33)))
+    def reset(self, key: PRNGKey) -> int:
+        state, _, self.latest.flags = call(self.reset_env, int(key >> np.uint64(33)))
         return state
 
-    def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
+    def step(self, state: int, action: int, key: PRNGKey) -> tuple[int, float, bool, bool]:
         next_state, reward, flags = call(self.step_env, action)
         self.latest.flags = flags
         return next_state, reward, flags & TERMINATED != 0, flags & TRUNCATED != 0

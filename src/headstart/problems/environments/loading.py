@@ -12,7 +12,7 @@ from headstart.checks import check_count, check_size
 from headstart.errors import InputError
 from headstart.problems.builtin.as_gymnasium import BuiltInEnv
 from headstart.problems.environments.factories import call_factory, make_env
-from headstart.problems.environments.live import LiveEnvironment, copy_of
+from headstart.problems.environments.live import LiveDynamics, copy_of
 from headstart.problems.environments.masks import MaskReader
 from headstart.problems.environments.own_tables import is_harmlessly_wrapped, time_limit_of, trusted_table
 from headstart.problems.environments.well_known import Known, known_about
@@ -77,7 +77,7 @@ def problem_from_env(
     known = known_about(env)
     uses_masks = known.masks if masks is None else masks
     states, moves = _labels(env, known, bins, features, actions, uses_masks)
-    live = LiveEnvironment(env, states.coding, moves.coding, uses_masks)
+    live = LiveDynamics(env, states.coding, moves.coding, uses_masks)
     is_stepped = table is False or bins is not None
     trusted, inner_limit = (None, None) if is_stepped else trusted_table(live, vouched=bool(table))
     limits = [time_limit] if trusted and time_limit else [time_limit, time_limit_of(env), inner_limit]

@@ -12,7 +12,7 @@ from gymnasium.envs import toy_text
 
 from headstart.arrays import Floats
 from headstart.errors import InputError
-from headstart.problems.environments.live import Driver, LiveEnvironment, copy_of
+from headstart.problems.environments.live import Driver, LiveDynamics, copy_of
 from headstart.problems.environments.spot_check import Listing, Outcome, SpotCheck
 from headstart.problems.tables.table import Table
 
@@ -44,7 +44,7 @@ def is_harmlessly_wrapped(env: gymnasium.Env[Any, Any]) -> bool:
     return all(type(each) in _HARMLESS_WRAPPERS and not _is_patched(each) for each in layers(env)[:-1])
 
 
-def trusted_table(live: LiveEnvironment, *, vouched: bool) -> tuple[Table | None, int | None]:
+def trusted_table(live: LiveDynamics, *, vouched: bool) -> tuple[Table | None, int | None]:
     """The table in `P` if it says what stepping does, and any time limit that the check met.
 
     A table that the user has `vouched` for needs no full check, and its faults are errors.
@@ -81,7 +81,7 @@ def _steps_by_table(core: gymnasium.Env[Any, Any]) -> bool:
     return inherits and not _is_patched(core)
 
 
-def _checked_table(live: LiveEnvironment, vouched: bool) -> tuple[Table, int | None]:
+def _checked_table(live: LiveDynamics, vouched: bool) -> tuple[Table, int | None]:
     core: Any = live.env.unwrapped
     rows = _rows(core.P)
     table = _table(live, rows)
@@ -114,7 +114,7 @@ def _entries(held: Any) -> Iterable[tuple[Any, Any]]:
     return held.items() if isinstance(held, Mapping) else enumerate(held)
 
 
-def _table(live: LiveEnvironment, rows: Floats) -> Table:
+def _table(live: LiveDynamics, rows: Floats) -> Table:
     core: Any = live.env.unwrapped
     state, action, probability, next_state, reward, done = rows.T
     return Table.from_outcomes(

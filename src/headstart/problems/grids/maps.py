@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from headstart.arrays import Flags, Ints
 from headstart.checks import check_count
-from headstart.engine.compiling import kernel
 from headstart.errors import InputError, unknown
+from headstart.jit.compiling import kernel
 from headstart.problems.grids.drawings import Drawing
 
 
-class Cell(IntEnum):
+class Tile(IntEnum):
     FLOOR = 0
     START = 1
     WALL = 2
@@ -30,16 +30,16 @@ MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 UNREACHED = -1
 
 _UNKNOWN = -1
-_LEGEND = {Cell.WALL: "#", Cell.FLOOR: ".F ", Cell.START: "S", Cell.GOAL: "G", Cell.HAZARD: "CH*"}
+_LEGEND = {Tile.WALL: "#", Tile.FLOOR: ".F ", Tile.START: "S", Tile.GOAL: "G", Tile.HAZARD: "CH*"}
 # In Sturtevant's benchmark maps, G is ground, S swamp, T trees, and W water that cannot be walked into.
-_MOVING_AI_LEGEND = {Cell.WALL: "@OTW", Cell.FLOOR: ".GS"}
+_MOVING_AI_LEGEND = {Tile.WALL: "@OTW", Tile.FLOOR: ".GS"}
 
 Places = tuple[int, int] | list[tuple[int, int]]
 
 
 @dataclass(frozen=True, eq=False)
 class GridMap:
-    """Rows x columns of `Cell`. The state of a cell is `row * columns + column`."""
+    """Rows x columns of `Tile`. The state of a cell is `row * columns + column`."""
 
     cells: NDArray[np.int8]
     characters: NDArray[np.str_]
@@ -50,9 +50,9 @@ class GridMap:
     ) -> Self:
         """A checked map: every start can reach a goal, and every goal can be reached."""
         cells = _cells(drawing, legend)
-        for kind, places in ((Cell.START, start), (Cell.GOAL, goal)):
+        for kind, places in ((Tile.START, start), (Tile.GOAL, goal)):
             if places is not None:
-                cells[cells == kind] = Cell.FLOOR
+                cells[cells == kind] = Tile.FLOOR
                 _mark(cells, kind, places, drawing.name)
         if drawing.is_moving_ai:
             _choose_missing_ends(cls(cells, drawing.characters), drawing.name)
@@ -67,14 +67,14 @@ class GridMap:
     @property
     def is_open(self) -> Flags:
         """For each state, whether an agent can stand and act there."""
-        return self.where(Cell.FLOOR) | self.where(Cell.START)
+        return self.where(Tile.FLOOR) | self.where(Tile.START)
 
     @property
     def plain_characters(self) -> NDArray[np.str_]:
         """The map in the usual legend, whichever it was written in."""
-        return np.array([_LEGEND[kind][0] for kind in Cell]).take(self.cells)
+        return np.array([_LEGEND[kind][0] for kind in Tile]).take(self.cells)
 
-    def where(self, kind: Cell) -> Flags:
+    def where(self, kind: Tile) -> Flags:
         """For each state, whether its cell is of this kind."""
         found: Flags = self.cells.ravel() == kind
         return found
@@ -83,7 +83,7 @@ class GridMap:
     def neighbours(self) -> Ints:
         """States x moves: where each move leads. One into a wall or off the map stays put."""
         states = np.arange(self.cells.size).reshape(self.shape)
-        walled = np.pad(np.where(self.cells == Cell.WALL, -1, states), 1, constant_values=-1)
+        walled = np.pad(np.where(self.cells == Tile.WALL, -1, states), 1, constant_values=-1)
         beside = [np.roll(walled, (-down, -right), (0, 1))[1:-1, 1:-1] for down, right in MOVES.values()]
         return np.stack([np.where(each < 0, states, each).ravel() for each in beside], axis=1)
 
@@ -101,7 +101,7 @@ class GridMap:
         return "".join("".join(row) + "\n" for row in characters)
 
     def _check_ways(self, drawing: Drawing) -> None:
-        starts, goals = self.where(Cell.START), self.where(Cell.GOAL)
+        starts, goals = self.where(Tile.START), self.where(Tile.GOAL)
         for kind, marked in (("start", starts), ("goal", goals)):
             if not marked.any():
                 fix = f"mark one with {kind[0].upper()}, or give {kind}=(row, column)"
@@ -132,7 +132,7 @@ def _cells(drawing: Drawing, legend: Mapping[str, str]) -> NDArray[np.int8]:
     kinds = {character: kind for kind, characters in usual.items() for character in characters}
     if not isinstance(legend, Mapping):
         raise InputError(f"the legend must be a dict such as {{'X': 'wall'}}, not {legend!r}")
-    names = {kind.name.lower(): kind for kind in Cell}
+    names = {kind.name.lower(): kind for kind in Tile}
     for character, name in legend.items():
         if not isinstance(character, str) or len(character) != 1:
             raise InputError(f"the legend's keys must be single characters, not {character!r}")
@@ -151,7 +151,7 @@ def _cells(drawing: Drawing, legend: Mapping[str, str]) -> NDArray[np.int8]:
     return cells
 
 
-def _mark(cells: NDArray[np.int8], kind: Cell, places: Any, name: str) -> None:
+def _mark(cells: NDArray[np.int8], kind: Tile, places: Any, name: str) -> None:
     what = kind.name.lower()
     if isinstance(places, str) and (typed := re.fullmatch(r"\(?(\d{1,9}), ?(\d{1,9})\)?", places)):
         places = tuple(map(int, typed.groups()))
@@ -161,8 +161,8 @@ def _mark(cells: NDArray[np.int8], kind: Cell, places: Any, name: str) -> None:
     for given_row, given_column in listed:
         row = check_count(f"the {what}'s row", given_row, 0, cells.shape[0] - 1)
         column = check_count(f"the {what}'s column", given_column, 0, cells.shape[1] - 1)
-        if cells[row, column] not in (Cell.FLOOR, kind):
-            found = Cell(cells[row, column]).name.lower()
+        if cells[row, column] not in (Tile.FLOOR, kind):
+            found = Tile(cells[row, column]).name.lower()
             raise InputError(f"{name}: the {what} at row {row}, column {column} is on a {found}")
         cells[row, column] = kind
 
@@ -171,13 +171,13 @@ def _choose_missing_ends(grid: GridMap, name: str) -> None:
     """Benchmark maps mark no start or goal. A lone S or G serves; else the ends lie far apart."""
     from scipy import ndimage
 
-    ends, states = (Cell.START, Cell.GOAL), grid.cells.reshape(-1)
+    ends, states = (Tile.START, Tile.GOAL), grid.cells.reshape(-1)
     for kind in ends:
-        lettered = (grid.characters.ravel() == kind.name[0]) & grid.where(Cell.FLOOR)
+        lettered = (grid.characters.ravel() == kind.name[0]) & grid.where(Tile.FLOOR)
         if not grid.where(kind).any() and lettered.sum() == 1:
             states[lettered] = kind
     for kind, other in (ends, ends[::-1]):
-        floor = grid.where(Cell.FLOOR)
+        floor = grid.where(Tile.FLOOR)
         if grid.where(kind).any() or not floor.any():
             continue
         if grid.where(other).any():

@@ -17,7 +17,7 @@ from headstart.arrays import Floats
 from headstart.checks import check_number
 from headstart.errors import InputError, unknown
 from headstart.problems.grids.drawings import Drawing, name_and_text
-from headstart.problems.grids.maps import MOVES, Cell, GridMap, Places
+from headstart.problems.grids.maps import MOVES, GridMap, Places, Tile
 from headstart.problems.labels import Labels
 from headstart.problems.problem import DEFAULT_DISCOUNT, Problem
 from headstart.problems.tables.table import Table
@@ -84,7 +84,7 @@ def load_grid(
     grid = GridMap.read(drawing, legend or {}, start, goal)
 
     # On a large map the usual figures would make a hazard the cheapest way out, and hide the goal.
-    longest_way = int(grid.distances(grid.where(Cell.GOAL)).max())
+    longest_way = int(grid.distances(grid.where(Tile.GOAL)).max())
     usual = _PAPER_REWARDS | {"hazard": min(_PAPER_REWARDS["hazard"], -longest_way)}
     discount = max(DEFAULT_DISCOUNT, 1 - 10 / 10 ** len(str(longest_way)))
 
@@ -108,7 +108,7 @@ def maze(*, rewards: Mapping[str, float] | None = None, slip: float = 0.0) -> Pr
     return _from_the_paper("maze", MAZE, _checked_rewards(rewards, _PAPER_REWARDS | {"wall": -20.0}), slip)
 
 
-def render(problem: Problem, _world: object, state: int) -> str:
+def render(problem: Problem, _environment: object, state: int) -> str:
     assert isinstance(problem.dynamics, GridTable)
     return problem.dynamics.grid.render(state)
 
@@ -128,9 +128,9 @@ def _checked_rewards(given: Mapping[str, float] | None, usual: dict[str, float])
 
 def _rewards_on_entering(grid: GridMap, rewards: dict[str, float]) -> Floats:
     paid = np.full(grid.cells.size, rewards["move"])
-    paid[grid.where(Cell.GOAL)], paid[grid.where(Cell.HAZARD)] = rewards["goal"], rewards["hazard"]
+    paid[grid.where(Tile.GOAL)], paid[grid.where(Tile.HAZARD)] = rewards["goal"], rewards["hazard"]
     for character in rewards.keys() - _PAPER_REWARDS.keys():
-        marked = (grid.characters.ravel() == character) & ~grid.where(Cell.WALL)
+        marked = (grid.characters.ravel() == character) & ~grid.where(Tile.WALL)
         if not marked.any():
             fault = unknown("reward", character, _PAPER_REWARDS)
             raise InputError(f"{fault}. A key may also be a character of the map that is no wall")
@@ -142,7 +142,7 @@ def _table(grid: GridMap, rewards: dict[str, float], slip: float) -> GridTable:
     moves = _SLIPS if slip else _SLIPS[:, :1]
     acting = np.flatnonzero(grid.is_open)
     state, next_state = np.repeat(acting, moves.size), grid.neighbours[acting][:, moves.ravel()].ravel()
-    starts = grid.where(Cell.START)
+    starts = grid.where(Tile.START)
     table = Table.from_outcomes(
         (grid.cells.size, len(MOVES)),
         state=state,

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from headstart.arrays import Record
-from headstart.engine.compiling import Part
-from headstart.engine.luck import Luck, fork, uniform
+from headstart.engine.prng import PRNGKey, fold_in, uniform
+from headstart.jit.compiling import Part
 
 _MOST_TRIALS = 10**7  # a count takes time in proportion to its size
 _POISSON_PIECE = 500.0  # exp(-mean) must not round to 0
@@ -14,13 +14,13 @@ _POISSON_PIECE = 500.0  # exp(-mean) must not round to 0
 class Draws(Part):
     stream: Record
 
-    def restart(self, luck: Luck) -> None:
-        self.stream.luck, self.stream.taken = luck, 0
+    def restart(self, key: PRNGKey) -> None:
+        self.stream.key, self.stream.taken = key, 0
 
     def random(self) -> float:
         """A number from 0 up to 1."""
         self.stream.taken += 1
-        return uniform(fork(self.stream.luck, self.stream.taken))
+        return uniform(fold_in(self.stream.key, self.stream.taken))
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
         return low + (high - low) * self.random()

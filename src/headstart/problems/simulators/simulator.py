@@ -1,32 +1,28 @@
 """The class that users subclass to write a simulator, and the problem that it makes."""
 
 import functools
-import inspect
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
-from types import FunctionType
 from typing import Any, Literal
 
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.extending import register_jitable
 
 from headstart.arrays import Flags, Keys
 from headstart.checks import MAX_REWARD, check_size
-from headstart.engine.batching import memo
-from headstart.engine.callbacks import Callback, Reply
-from headstart.engine.compiling import Part
-from headstart.engine.luck import Luck
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
+from headstart.engine.prng import PRNGKey
 from headstart.errors import InputError, at_place
+from headstart.jit.batching import memo
+from headstart.jit.callbacks import Callback, Reply
+from headstart.jit.compiling import Part
+from headstart.jit.users_code import COMPILE_ERRORS, cause_of, checked_subclass
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.problem import Problem
 from headstart.problems.simulators.draws import Draws
-from headstart.problems.simulators.world import (
+from headstart.problems.simulators.environment import (
     START,
-    SimulatorWorld,
+    SimulatorEnvironment,
     compiled_coding,
     try_reset,
     try_step,
@@ -37,8 +33,6 @@ from headstart.problems.spaces.reading import MAX_FEATURES, checked_names
 
 _TRIAL_STEPS = 30
 _PAIRS_AT_ONCE = 1_000_000
-# The file, line number and source line of a place in Numba's message that is in no library.
-_USERS_LINE = re.compile(r'File "(?!.*(?:numba|headstart)[/\\].*\.py")(.*)", line (\d+):\n.*\n(.*)')
 
 
 class Simulator(Part):
@@ -96,50 +90,50 @@ class Simulated(Dynamics):
     def legal(self) -> Flags:
         return self._legal
 
-    def world(self, keys: Keys) -> tuple[World, Flags]:
-        return self._world(len(keys)), self._legal
+    def environment(self, keys: Keys) -> tuple[Environment, Flags]:
+        return self._environment(len(keys)), self._legal
 
-    def _world(self, runs: int) -> SimulatorWorld:
+    def _environment(self, runs: int) -> SimulatorEnvironment:
         failed = np.zeros(1, np.uint64)
 
         def complain(pair: int) -> Reply:
-            self._repeat(self._world(1), pair, failed[0])
+            self._repeat(self._environment(1), pair, failed[0])
             raise self._not_repeatable()
 
         codings = compiled_coding(self._states), compiled_coding(self._actions)
-        draws = Draws(memo(runs, luck=np.uint64(0), taken=0))
+        draws = Draws(memo(runs, key=np.uint64(0), taken=0))
         simulator = _compilable(self._simulator)
-        return SimulatorWorld(simulator, *codings, draws, self._has_action, failed, Callback(complain))
+        return SimulatorEnvironment(simulator, *codings, draws, self._has_action, failed, Callback(complain))
 
     def _find_legal_actions(self) -> None:
-        world, rows = self._world(1), max(1, _PAIRS_AT_ONCE // self._actions.count)
+        environment, rows = self._environment(1), max(1, _PAIRS_AT_ONCE // self._actions.count)
         for first in range(0, self._states.count, rows):
             with self._compiling("is_legal"):
-                write_legal(world, first, self._legal[first : first + rows])
+                write_legal(environment, first, self._legal[first : first + rows])
         self._has_action[:] = self._legal.any(axis=1)
 
     def _try_out(self) -> None:
         """Take some steps twice each, so that most faults show before any long work."""
-        world, random, pair = self._world(1), np.random.default_rng(0), START
-        for luck in random.integers(2**64, size=_TRIAL_STEPS, dtype=np.uint64):
-            state, *_, done = outcome = self._repeat(world, pair, luck)
-            if self._repeat(world, pair, luck) != outcome:
+        environment, random, pair = self._environment(1), np.random.default_rng(0), START
+        for key in random.integers(2**64, size=_TRIAL_STEPS, dtype=np.uint64):
+            state, *_, done = outcome = self._repeat(environment, pair, key)
+            if self._repeat(environment, pair, key) != outcome:
                 raise self._not_repeatable()
             actions = np.flatnonzero(self._legal[state])
             goes_on = len(actions) > 0 and not done
             pair = state * self._actions.count + int(random.choice(actions)) if goes_on else START
 
-    def _repeat(self, world: SimulatorWorld, pair: int, luck: Luck) -> tuple[int, float, bool]:
+    def _repeat(self, environment: SimulatorEnvironment, pair: int, key: PRNGKey) -> tuple[int, float, bool]:
         """One step or reset, with an error that says what is wrong with its result."""
         if pair == START:
             with self._compiling("reset"):
-                raw = try_reset(world, luck)
+                raw = try_reset(environment, key)
             if not self._has_action[state := self._index(raw, f"{self._name}.reset")]:
                 raise InputError(f"{self._name}.reset returned the state {raw}, where no action is legal")
             return state, 0.0, False
         state, action = divmod(pair, self._actions.count)
         with self._compiling("step"):
-            returned = try_step(world, state, action, luck)
+            returned = try_step(environment, state, action, key)
         call = f"{self._name}.step({self._states.decode(state)}, {self._actions.decode(action)})"
         if not (isinstance(returned, tuple) and len(returned) == 3 and isinstance(returned[2], Integral)):
             raise InputError(f"{call} must return (next state, reward, done), not {returned!r}")
@@ -161,9 +155,9 @@ class Simulated(Dynamics):
     def _compiling(self, method: str) -> Iterator[None]:
         try:
             yield
-        except (NumbaError, UnsupportedBytecodeError) as error:
+        except COMPILE_ERRORS as error:
             raise InputError(
-                f"{self._name}.{method} does not compile: {_cause(error)}\n"
+                f"{self._name}.{method} does not compile: {cause_of(error)}\n"
                 "Compiled methods can use numbers, tuples, `math`, the simulator's fields and its other "
                 "methods. They cannot make lists or arrays, change fields, or call plain Python functions."
             ) from error
@@ -174,36 +168,12 @@ def _name_of(simulator: Simulator) -> str:
     return type(simulator).__qualname__.rpartition(".")[2]
 
 
-def _cause(error: Exception) -> str:
-    """The innermost reason and place in Numba's long message."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    place = _USERS_LINE.search(text)
-    before = text[: place.start()] if place else text
-    lines = [line.strip() for line in before.rpartition("nopython frontend)")[2].splitlines()]
-    reason = " ".join([line for line in lines if line and not line.startswith(("Failed in", "During"))][:2])
-    if "returning of array" in reason:
-        reason = "it makes an array"
-    return f"{reason}\n  {place[1]}, line {place[2]}: {place[3].strip()}" if place else reason
-
-
 def _compilable(simulator: Any) -> Any:
     kind: Any = type(simulator)
     return _checked_subclass(kind)(*map(_numeric, simulator))
 
 
-@functools.cache
-def _checked_subclass(kind: Any) -> Any:
-    """The class with checks on indices and on division by zero, and with a field even if it has none."""
-    module = "simulators"  # not headstart's, whose parts are cached on disk by their names
-    body = {"__module__": module, "__annotations__": {"padding_": int}, "padding_": 0}
-    subclass = type(kind)(kind.__name__, (kind,), body)
-    for name, method in inspect.getmembers(kind, inspect.isfunction):
-        if not name.startswith("__"):
-            twin = FunctionType(
-                method.__code__, method.__globals__, name, method.__defaults__, method.__closure__
-            )
-            setattr(subclass, name, register_jitable(boundscheck=True, forceinline=True)(twin))
-    return subclass
+_checked_subclass = functools.cache(checked_subclass)
 
 
 def _numeric(field: Any) -> Any:

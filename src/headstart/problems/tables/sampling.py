@@ -7,9 +7,10 @@ keeps with some chance, and another's. A table gets the simplest sampler that fi
 import numpy as np
 
 from headstart.arrays import Flags, Floats, Indices, Ints, Record, Records
-from headstart.engine.compiling import Part, either, index, inline, kernel
-from headstart.engine.luck import Luck, below, upper_half
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
+from headstart.engine.prng import PRNGKey, below, upper_half
+from headstart.jit.compiling import Part, index, inline, kernel
+from headstart.jit.intrinsics import either
 
 # `keep` is the chance that a slot keeps this outcome, out of 2³² - 1. Its lowest bit says `done`,
 # which holds an outcome to 16 bytes and moves that chance by less than one in 10⁹.
@@ -24,29 +25,29 @@ Outcome = tuple[int, float, bool]  # the next state, the reward, and whether it 
 class Sampler(Part):
     slots: Records
 
-    def draw(self, row: int, luck: Luck) -> Outcome:
+    def draw(self, row: int, key: PRNGKey) -> Outcome:
         raise NotImplementedError
 
 
 class CertainSampler(Sampler):
     """Rows that have one outcome each."""
 
-    def draw(self, row: int, luck: Luck) -> Outcome:
+    def draw(self, row: int, key: PRNGKey) -> Outcome:
         return _read(self.slots[np.uint64(row)])
 
 
 class FairSampler(Sampler):
     """Rows of equally likely outcomes, stored by column: that can be drawn before the row is known."""
 
-    def draw(self, row: int, luck: Luck) -> Outcome:
-        return _read(self.slots[below(luck, len(self.slots)), np.uint64(row)])
+    def draw(self, row: int, key: PRNGKey) -> Outcome:
+        return _read(self.slots[below(key, len(self.slots)), np.uint64(row)])
 
 
 class PaddedSampler(Sampler):
     """Rows padded to one width, and stored by column."""
 
-    def draw(self, row: int, luck: Luck) -> Outcome:
-        return _side(self.slots[below(luck, len(self.slots)), np.uint64(row)], luck)
+    def draw(self, row: int, key: PRNGKey) -> Outcome:
+        return _side(self.slots[below(key, len(self.slots)), np.uint64(row)], key)
 
 
 class RaggedSampler(Sampler):
@@ -54,9 +55,9 @@ class RaggedSampler(Sampler):
 
     offsets: Ints
 
-    def draw(self, row: int, luck: Luck) -> Outcome:
+    def draw(self, row: int, key: PRNGKey) -> Outcome:
         first = self.offsets[row]
-        return _side(self.slots[first + below(luck, self.offsets[row + 1] - first)], luck)
+        return _side(self.slots[first + below(key, self.offsets[row + 1] - first)], key)
 
 
 @inline
@@ -65,25 +66,25 @@ def _read(outcome: Record) -> Outcome:
 
 
 @inline
-def _side(slot: Records, luck: Luck) -> Outcome:
-    gives_way = upper_half(luck) > slot[0].keep
+def _side(slot: Records, key: PRNGKey) -> Outcome:
+    gives_way = upper_half(key) > slot[0].keep
     _, reward, done = _read(slot[index(gives_way)])
     # The next step waits for this state, so both are loaded before the choice is known.
     return either(gives_way, slot[1].next_state, slot[0].next_state), reward, done
 
 
-class TableWorld(World):
+class TableEnvironment(Environment):
     moves: Sampler
     starts: Sampler
     actions: int
 
-    def reset(self, luck: Luck) -> int:
+    def reset(self, key: PRNGKey) -> int:
         if len(self.starts.slots) == 1:  # the episode then need not wait for a random number
             return index(self.starts.slots[0, 0, 0].next_state)
-        return self.starts.draw(0, luck)[0]
+        return self.starts.draw(0, key)[0]
 
-    def step(self, state: int, action: int, luck: Luck) -> tuple[int, float, bool, bool]:
-        next_state, reward, done = self.moves.draw(state * self.actions + action, luck)
+    def step(self, state: int, action: int, key: PRNGKey) -> tuple[int, float, bool, bool]:
+        next_state, reward, done = self.moves.draw(state * self.actions + action, key)
         return next_state, reward, done, False
 
 

@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 
 from headstart.arrays import Flags, Floats, Indices, Ints, Keys
 from headstart.checks import MAX_REWARD, check_size
-from headstart.engine.roles import World
+from headstart.engine.contracts import Environment
 from headstart.errors import InputError
 from headstart.problems.dynamics import Dynamics
-from headstart.problems.tables.sampling import TableWorld, sampler, start_sampler
+from headstart.problems.tables.sampling import TableEnvironment, sampler, start_sampler
 
 # Probabilities may miss 1 by this much, as 0.33 three times does; they are then scaled to sum to 1.
 SUM_TOLERANCE = 0.0101
@@ -106,13 +106,13 @@ class Table(Dynamics):
         """The pair that each outcome belongs to."""
         return np.repeat(np.arange(self.n_states * self.n_actions), np.diff(self.offsets))
 
-    def world(self, keys: Keys) -> tuple[World, Flags]:
-        return self._world, self.legal
+    def environment(self, keys: Keys) -> tuple[Environment, Flags]:
+        return self._environment, self.legal
 
     @cached_property
-    def _world(self) -> TableWorld:
+    def _environment(self) -> TableEnvironment:
         moves = sampler(self.offsets, self.probability, self.next_state, self.reward, self.done)
-        return TableWorld(moves, start_sampler(self.start), self.n_actions)
+        return TableEnvironment(moves, start_sampler(self.start), self.n_actions)
 
 
 def _checked_start(start: ArrayLike, has_action: Flags) -> Floats:

@@ -10,16 +10,17 @@ from headstart.advice.loading import sources_of
 from headstart.checks import check_number
 from headstart.errors import InputError
 from headstart.files.writing import new_folder
-from headstart.guidance.contracts import Learner
 from headstart.learners.catalogue import as_learner
+from headstart.learners.learner import Learner
 from headstart.problems.problem import Problem
+from headstart.runs.run import learn
 from headstart.studies.cells import Arm
-from headstart.studies.comparing.comparison import GUIDED, WITHOUT_ADVICE, Comparison
+from headstart.studies.comparing.comparison import Comparison
+from headstart.studies.comparing.findings import GUIDED, WITHOUT_ADVICE
 from headstart.studies.references import advice_alone, optimum
 from headstart.studies.results import Results
 from headstart.studies.study import seed_list, study
 from headstart.training.budget import Budget
-from headstart.training.learning import learn
 
 _CHECKPOINTS = 40
 _TARGET_GAP = 0.05

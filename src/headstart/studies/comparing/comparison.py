@@ -1,123 +1,14 @@
-"""What a comparison found."""
+"""The result of `compare`."""
 
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
 
 from headstart.files.writing import new_folder
-from headstart.report.curves import plot_curves
-from headstart.report.drawing import label_font, plain_text
 from headstart.studies.comparing import reporting
-from headstart.studies.comparing.measures import Measure, mean_heights, steps_to_reach, verdict_from
-from headstart.studies.results import Results
-from headstart.studies.run_sections import audit_of
-from headstart.studies.statistics import Estimate
-from headstart.training.auditing import Audit
-from headstart.training.evaluation import Evaluation, evaluate
-from headstart.training.learning import Run
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-WITHOUT_ADVICE, GUIDED = "without advice", "guided"
-
-_MISTAKES_LISTED = 20
+from headstart.studies.comparing.findings import Findings
 
 
-class Comparison:
-    """Three arms side by side: learning without advice, the advice alone, and guided learning.
-
-    Attributes:
-        verdict: "helps", "hurts" or "no clear difference", from the interval of `area`.
-        head_start: The value before any step is taken.
-        steps_to_target: The steps until the value holds `target`. Runs that never get there count
-            with all of their steps, and `missed_target` says how many each arm has.
-        area: The area under the learning curve, divided by its length: the mean value while learning.
-        final_value: The value at the end.
-        advice_alone: The value of following the advice, and of acting at random where it is silent.
-        optimum: The best value there is, if the problem has a table.
-        run: The guided run that ended best, with its `policy`.
-        curves: `arm, seed, step, value` for the two arms that learn.
-    """
-
-    def __init__(
-        self, results: Results, *, run: Run, advice_alone: Estimate, optimum: float | None, target: float
-    ) -> None:
-        self.results, self.run, self.policy, self.problem = results, run, run.policy, run.problem
-        self.advice_alone, self.optimum, self.target = advice_alone, optimum, target
-        self.advice = run.batch.setup.advice
-
-        arms = results.runs(WITHOUT_ADVICE), results.runs(GUIDED)
-        self.seeds = len(arms[0].seed)
-        self.steps = min(int(arm.step[:, -1].min()) for arm in arms)  # with `episodes`, runs differ in steps
-        reaching = [steps_to_reach(arm.step, arm.value, target) for arm in arms]
-        self.head_start = Measure.of(*(arm.value[:, 0] for arm in arms))
-        self.steps_to_target = Measure.of(*(steps for steps, _ in reaching))
-        self.missed_target = {WITHOUT_ADVICE: reaching[0][1], GUIDED: reaching[1][1]}
-        self.area = Measure.of(*(mean_heights(arm.step, arm.value, self.steps) for arm in arms))
-        self.final_value = Measure.of(*(arm.value[:, -1] for arm in arms))
-        self.verdict = verdict_from(self.area)
-
-    @property
-    def curves(self) -> pd.DataFrame:
-        return self.results.curves
-
-    @property
-    def measures(self) -> dict[str, Measure]:
-        return {
-            name: getattr(self, name) for name in ("head_start", "steps_to_target", "area", "final_value")
-        }
-
-    @cached_property
-    def evaluation(self) -> Evaluation:
-        """What the policy of `run` is worth. Sampling starts afresh, so picking that run adds no bias."""
-        return evaluate(self.problem, self.policy)
-
-    @cached_property
-    def audit(self) -> Audit | None:
-        """What `run` found out about the advice. Only the default learner can tell."""
-        return audit_of(self.run)
-
-    def to_frame(self) -> pd.DataFrame:
-        """`measure, arm, mean, low, high`: every figure with its 95% interval."""
-        rows = [
-            (name, arm.replace("_", " "), *estimate)
-            for name, measure in self.measures.items()
-            for arm, estimate in vars(measure).items()
-        ]
-        rows.append(("final_value", "advice alone", *self.advice_alone))
-        return pd.DataFrame(rows, columns=["measure", "arm", "mean", "low", "high"])
-
-    def to_dict(self) -> dict[str, Any]:
-        """The findings as plain data."""
-        findings = {
-            "verdict": self.verdict,
-            "problem": self.problem.name,
-            "seeds": self.seeds,
-            "steps": self.steps,
-            "optimum": self.optimum,
-            "advice_alone": self.advice_alone._asdict(),
-            "target": self.target,
-            "missed_target": self.missed_target,
-            **{
-                name: {arm: estimate._asdict() for arm, estimate in vars(measure).items()}
-                for name, measure in self.measures.items()
-            },
-            "policy": {"value": self.evaluation.value, "episode_return": self.evaluation.episode_return},
-        }
-        if self.audit is not None:
-            findings["trust"] = self.audit.trust.to_dict("records")
-            findings["mistakes"] = self.audit.mistakes.head(_MISTAKES_LISTED).to_dict("records")
-        return findings
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Both arms' learning curves with 95% bands, beside the optimum and the advice alone."""
-        levels = {} if self.optimum is None else {"optimum": self.optimum}
-        ax = plot_curves(self.curves, levels={**levels, "advice alone": self.advice_alone.mean}, ax=ax)
-        ax.set_title(f"{plain_text(self.problem.name)}: {self.verdict}", loc="left", **label_font())
-        return ax
+class Comparison(Findings):
+    """The `Findings` of `compare`, to print or to save."""
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the report, the plot, the policy and the figures to a new folder, and return it."""

@@ -3,7 +3,6 @@
 import html
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,12 +11,10 @@ from headstart.report.drawing import save_picture
 from headstart.report.page import Section, write_report
 from headstart.report.policies import plot_policy
 from headstart.report.text import as_json, format_cell, text_table
+from headstart.studies.comparing.findings import Findings
 from headstart.studies.run_sections import audit_sections
 from headstart.studies.statistics import ROUNDING, Estimate
-from headstart.training.scoring import scoring_horizon
-
-if TYPE_CHECKING:
-    from headstart.studies.comparing.comparison import Comparison
+from headstart.training.curves import scoring_horizon
 
 _FORMAT_VERSION = 1
 _ENDLESS = "; its episodes need not end"
@@ -28,18 +25,18 @@ _OPENINGS = {
 }
 
 
-def summary(comparison: "Comparison") -> str:
+def summary(comparison: Findings) -> str:
     """The findings in plain words, for a terminal."""
     parts = [_verdict(comparison), _setting(comparison), text_table(_table(comparison)), _context(comparison)]
     return "\n\n".join(parts if comparison.audit is None else [*parts, str(comparison.audit)])
 
 
-def notebook_html(comparison: "Comparison") -> str:
+def notebook_html(comparison: Findings) -> str:
     table: str = _table(comparison).to_html(index=False)
     return f"<p>{html.escape(_verdict(comparison))}</p>{table}<p>{html.escape(_context(comparison))}</p>"
 
 
-def save(comparison: "Comparison", folder: Path, command: str) -> None:
+def save(comparison: Findings, folder: Path, command: str) -> None:
     run, policy = comparison.run, comparison.run.to_policy()
     policy.to_csv(folder / "policy.csv")
     policy.save(folder / "policy.npz")
@@ -63,13 +60,13 @@ def save(comparison: "Comparison", folder: Path, command: str) -> None:
     )
 
 
-def _verdict(comparison: "Comparison") -> str:
+def _verdict(comparison: Findings) -> str:
     mean, low, high = map(format_cell, comparison.area.difference)
     change = f"it changed the mean value while learning by {mean} (95% interval {low} to {high})"
     return f"{_OPENINGS[comparison.verdict]}: {change}."
 
 
-def _setting(comparison: "Comparison") -> str:
+def _setting(comparison: Findings) -> str:
     problem, learner = comparison.problem, type(comparison.run.learner).__name__
     within = f" within {horizon:,} steps" if (horizon := scoring_horizon(problem)) else ""
     how = "exact" if problem.table else "sampled"
@@ -80,7 +77,7 @@ def _setting(comparison: "Comparison") -> str:
     )
 
 
-def _table(comparison: "Comparison") -> pd.DataFrame:
+def _table(comparison: Findings) -> pd.DataFrame:
     names = "head start", f"steps to {format_cell(comparison.target)}", "mean while learning", "final value"
     rows = [
         (name, *map(_with_margin, vars(measure).values()))
@@ -89,7 +86,7 @@ def _table(comparison: "Comparison") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["mean ± 95% margin", "without advice", "guided", "difference"])
 
 
-def _context(comparison: "Comparison") -> str:
+def _context(comparison: Findings) -> str:
     lines = []
     if any(comparison.missed_target.values()):
         unguided, guided = comparison.missed_target.values()

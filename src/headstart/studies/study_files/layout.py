@@ -20,9 +20,9 @@ from pydantic import (
 )
 
 from headstart.errors import InputError, unknown
-from headstart.guidance.contracts import Learner
+from headstart.learners.learner import Learner
+from headstart.storage.settings import rebuild_learner
 from headstart.training.budget import DEFAULT_CHECKPOINTS
-from headstart.training.settings import rebuild_learner
 
 NO_ADVICE = "none"
 

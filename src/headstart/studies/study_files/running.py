@@ -13,11 +13,12 @@ from headstart.advice.advice import Advice
 from headstart.advice.loading import load_advice
 from headstart.errors import InputError, at_place, unknown
 from headstart.files.writing import atomic, write_csv
+from headstart.parallel.dask import dask_executor
 from headstart.problems.loading import load_problem
 from headstart.problems.problem import Problem
 from headstart.studies.cells import Arm
+from headstart.studies.folders.folder import locked
 from headstart.studies.results import Results
-from headstart.studies.storage.folder import locked
 from headstart.studies.study import check_study_size, seed_list, study
 from headstart.studies.study_files.layout import (
     NO_ADVICE,
@@ -27,7 +28,6 @@ from headstart.studies.study_files.layout import (
     read_study_file,
 )
 from headstart.studies.tuning import tune
-from headstart.training.executors import dask_executor
 
 
 def run_study_file(

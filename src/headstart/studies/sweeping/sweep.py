@@ -12,24 +12,32 @@ from headstart.advice.advice import Advice
 from headstart.advice.loading import sources_of
 from headstart.arrays import Floats, Ints
 from headstart.checks import check_count, check_number
-from headstart.engine.batching import rows_of
+from headstart.dynamic_programming.solving import solve
 from headstart.engine.loop import Pacer, new_cursors
 from headstart.errors import InputError, unknown
-from headstart.exact.solving import solve
-from headstart.guidance.contracts import Learner
+from headstart.evaluation.evaluating import evaluate
 from headstart.guidance.prior import QPrior
+from headstart.jit.batching import rows_of
 from headstart.learners.catalogue import as_learner
+from headstart.learners.learner import Learner
 from headstart.learners.temporal_difference import TDLearner
+from headstart.parallel.dispatching import run_jobs
+from headstart.parallel.jobs import Job, split_into_jobs, worker_count
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.progress import Advance, Progress
 from headstart.studies.statistics import ROUNDING
 from headstart.studies.study import seed_list
+from headstart.studies.sweeping.greedy_evaluation import (
+    LONGEST_ROUTE,
+    GreedilyEvaluated,
+    Greedy,
+    GreedyEvaluation,
+    Notes,
+    new_notes,
+)
 from headstart.studies.sweeping.results import Sweep
 from headstart.training.batch import Batch, isolated
 from headstart.training.budget import Budget
-from headstart.training.evaluation import evaluate
-from headstart.training.watching import LONGEST_ROUTE, Greedy, Notes, Watched, Watching, new_notes
-from headstart.training.workers import Job, run_here, split_into_jobs, worker_count
 
 _MOST_RETURNS = 2**27  # a gigabyte
 _NOISY_WINDOW = 100
@@ -77,8 +85,10 @@ def sweep(
     window = usual_window if window is None else check_count("window", window, 1, episodes)
     target = None if target is None else check_number("target", target)
 
-    watched = {k: Watched(replace(base, guidance=QPrior(k)), episodes, ties == "random") for k in levels}
-    runs, returns, choices = _run_all(problem, watched, sources, plays, numbers, worker_count(workers))
+    evaluated = {
+        k: GreedilyEvaluated(replace(base, guidance=QPrior(k)), episodes, ties == "random") for k in levels
+    }
+    runs, returns, choices = _run_all(problem, evaluated, sources, plays, numbers, worker_count(workers))
     if target is None:
         target = _usual_target(problem, runs, certain)
     runs.insert(2, "reached", np.concatenate([_first_success(each, target, window) for each in returns]))
@@ -94,7 +104,7 @@ class _Outcome:
 
 def _run_all(
     problem: Problem,
-    learners: dict[float, Watched],
+    learners: dict[float, GreedilyEvaluated],
     advice: tuple[Advice, ...],
     plays: int,
     seeds: Sequence[int],
@@ -119,13 +129,13 @@ def _run_all(
         frames[job] = pd.DataFrame({"strength": strengths[level], "seed": job.seeds, **outcome.columns})
 
     with Progress("Sweeping", returns.size) as progress:
-        run_here(list(places), keep, progress.advance, workers)
+        run_jobs(list(places), keep, progress.advance, workers)
     return pd.concat([frames[job] for job in places], ignore_index=True), returns, choices
 
 
 def _run(
     problem: Problem,
-    learner: Watched,
+    learner: GreedilyEvaluated,
     advice: tuple[Advice, ...],
     plays: int,
     seeds: Sequence[int],
@@ -133,21 +143,21 @@ def _run(
 ) -> _Outcome:
     batch = Batch(isolated(problem), learner, advice, seeds)
     batch.train("episodes", learner.episodes, advance)
-    watching = cast("Watching", batch.agents)
+    evaluation = cast("GreedyEvaluation", batch.agents)
 
     final = new_notes(batch.setup, plays)
-    greedy = Greedy(watching.inner, watching.legal, watching.random_ties, final)
+    greedy = Greedy(evaluation.inner, evaluation.legal, evaluation.random_ties, final)
     cursors = new_cursors(batch.setup.keys("final plays"), problem.episode_limit)
-    Pacer().play(watching.world, greedy, cursors, episodes=plays, advance=lambda _: advance(0))
+    Pacer().play(evaluation.environment, greedy, cursors, episodes=plays, advance=lambda _: advance(0))
 
     learning = batch.cursors["steps"] * learner.learner.step_cost
     columns = {
-        **(_routes(problem, watching.notes) if _is_deterministic(problem) else {}),
+        **(_routes(problem, evaluation.notes) if _is_deterministic(problem) else {}),
         "final_return": rows_of(final.returns).mean(axis=1),
         "final_variance": rows_of(final.returns).var(axis=1),
-        "steps": learning + rows_of(watching.cursor)["steps"] + cursors["steps"],
+        "steps": learning + rows_of(evaluation.cursor)["steps"] + cursors["steps"],
     }
-    return _Outcome(columns, rows_of(watching.notes.returns), final.choices)
+    return _Outcome(columns, rows_of(evaluation.notes.returns), final.choices)
 
 
 def _routes(problem: Problem, notes: Notes) -> dict[str, Any]:

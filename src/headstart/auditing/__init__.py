@@ -1,0 +1,1 @@
+"""The audit: where advice is wrong, by the evidence of a run."""

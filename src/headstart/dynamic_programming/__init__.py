@@ -1,0 +1,1 @@
+"""Optimal policies and exact policy values, for problems that have a table."""

@@ -1,0 +1,1 @@
+"""What a policy is worth: exactly on a table, and by rollouts elsewhere."""

@@ -1,0 +1,114 @@
+"""What a policy is worth: exactly on a table, and by sampling elsewhere."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from headstart.arrays import Floats, Ints
+from headstart.checks import check_count, check_seed
+from headstart.dynamic_programming.policy_values import ending_chance, from_start, policy_values
+from headstart.evaluation.rollouts import roll_out
+from headstart.intervals import t_margin
+from headstart.policies.checking import checked_policy
+from headstart.problems.problem import Problem
+from headstart.problems.tables.table import Table
+from headstart.progress import Progress
+
+_PILOT_EPISODES = 5
+_FEWEST_EPISODES, _MOST_EPISODES = 30, 10_000
+_LIVE_STEPS, _COMPILED_STEPS = 100_000, 2_000_000  # about a second's worth of each
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A policy's worth.
+
+    Attributes:
+        value: The expected discounted return from the start.
+        interval: A 95% interval for `value`, of no width where that is exact.
+        episodes: How many were sampled; 0 where the value is exact.
+        values: The value from each state, where it is exact.
+    """
+
+    value: float
+    interval: tuple[float, float]
+    episodes: int
+    values: Floats | None = field(repr=False)
+    _episode_return: Callable[[], float] = field(repr=False)
+    _ending_chance: Callable[[], float] = field(repr=False)
+
+    @property
+    def exact(self) -> bool:
+        return self.episodes == 0
+
+    @cached_property
+    def episode_return(self) -> float:
+        """The expected plain sum of rewards in an episode, within the time limit."""
+        return self._episode_return()
+
+    @cached_property
+    def ending_chance(self) -> float:
+        """The chance that an episode ends by itself. In a sample: the share not cut short."""
+        return self._ending_chance()
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        how = "exact" if self.exact else f"95% interval {low:.6g} to {high:.6g}, {self.episodes:,} episodes"
+        endless = 1 - self.ending_chance
+        fate = "never end" if self.exact else "did not end"
+        warning = f"; {endless:.1%} of episodes {fate}" if endless > 1e-9 else ""
+        return f"{self.value:.6g} ({how}{warning})"
+
+
+def evaluate(
+    problem: Problem, policy: Any, *, horizon: int | None = None, episodes: int | None = None, seed: int = 0
+) -> Evaluation:
+    """The value of a policy: exact if the problem has a table, and otherwise sampled.
+
+    Args:
+        policy: An action index for each state, states x actions of probabilities, a result such as
+            a run's, or anything that `load_advice` takes. Where it is silent, every legal action is
+            equally likely.
+        horizon: Count only this many steps.
+        episodes: How many to sample; by default, about a second's worth. A table needs none.
+    """
+    checked = checked_policy(problem, policy)
+    horizon = None if horizon is None else check_count("horizon", horizon)
+    if problem.table is not None:
+        return _exactly(problem, problem.table, checked, horizon)
+    episodes = None if episodes is None else check_count("episodes", episodes, 2, 10**8)
+    return _by_sampling(problem, checked, horizon, episodes, check_seed(seed, spare=1))
+
+
+def _exactly(problem: Problem, table: Table, policy: Ints | Floats, horizon: int | None) -> Evaluation:
+    values = policy_values(table, policy, problem.discount, horizon)
+    value = from_start(table, values)
+    return Evaluation(
+        value=value,
+        interval=(value, value),
+        episodes=0,
+        values=values,
+        _episode_return=lambda: from_start(
+            table, policy_values(table, policy, 1.0, horizon or problem.time_limit)
+        ),
+        _ending_chance=lambda: ending_chance(table, policy),
+    )
+
+
+def _by_sampling(
+    problem: Problem, policy: Ints | Floats, horizon: int | None, episodes: int | None, seed: int
+) -> Evaluation:
+    if episodes is None:
+        # A pilot sets the count. Stopping on the sample's own steps would favour long episodes.
+        pilot = roll_out(problem, policy, _PILOT_EPISODES, seed + 1, horizon=horizon)
+        steps = _LIVE_STEPS if problem.dynamics.is_live else _COMPILED_STEPS
+        episodes = int(np.clip(steps * _PILOT_EPISODES // pilot.steps, _FEWEST_EPISODES, _MOST_EPISODES))
+    with Progress("Evaluating", episodes) as progress:
+        sample = roll_out(problem, policy, episodes, seed, horizon=horizon, advance=progress.advance)
+    value = float(sample.discounted.mean())
+    margin = float(t_margin(sample.discounted.std(ddof=1) / episodes**0.5, episodes))
+    plain, ended = float(sample.plain.mean()), 1 - sample.truncations / episodes
+    return Evaluation(value, (value - margin, value + margin), episodes, None, lambda: plain, lambda: ended)

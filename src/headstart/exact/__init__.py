@@ -1,1 +1,0 @@
-"""Exact solutions and policy values, for problems that have a table."""

@@ -1,0 +1,1 @@
+"""Guidance by other learners, whose values shape the base agent's rewards."""

@@ -1,1 +1,0 @@
-"""Logs of past decisions, and better policies from a log alone."""

@@ -1,0 +1,1 @@
+"""Offline learning: better policies from a log alone."""

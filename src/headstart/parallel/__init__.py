@@ -1,0 +1,1 @@
+"""Work split by seeds, and shared among threads, processes or a cluster."""

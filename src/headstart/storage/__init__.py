@@ -1,0 +1,1 @@
+"""Runs and agents as plain data, to save and to go on from."""

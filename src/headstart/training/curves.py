@@ -1,0 +1,63 @@
+"""Learning curves: what the policy at each checkpoint is worth, on the problem's own rewards."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from headstart.arrays import Floats
+from headstart.checks import MAX_SEED
+from headstart.dynamic_programming.policy_values import start_values
+from headstart.engine.prng import run_keys
+from headstart.evaluation.rollouts import roll_out
+from headstart.problems.problem import Problem
+from headstart.problems.tables.table import Table
+from headstart.training.batch import History, Policies
+
+_FEWEST_LIVE_STEPS, _FEWEST_COMPILED_STEPS = 200, 20_000
+_FEWEST_EPISODES, _MOST_EPISODES = 2, 1000
+
+
+def scoring_horizon(problem: Problem) -> int | None:
+    """Without a discount, a policy that never ends may be worth −∞, so curves keep to the time limit."""
+    return problem.time_limit if problem.discount == 1 else None
+
+
+def score(
+    problem: Problem, history: History, seeds: Sequence[int], pulse: Callable[[], object] = lambda: None
+) -> Floats:
+    """Runs x checkpoints of values: exact on a table, and otherwise sampled without bias."""
+    if problem.table is not None:
+        return _score_exactly(problem, problem.table, history.policies, pulse)
+    values = np.empty(history.steps.shape)
+    for run, key in enumerate(run_keys(seeds, "scoring").tolist()):
+        episodes = _episodes_to_sample(problem, history, run)
+        for place, policy in enumerate(history.policies[run]):
+            seed = (key + place) % (MAX_SEED + 1)
+            sample = roll_out(problem, policy.astype(np.int64), episodes, seed, advance=lambda _: pulse())
+            values[run, place] = sample.discounted.mean()
+    return values
+
+
+def _score_exactly(problem: Problem, table: Table, policies: Policies, pulse: Callable[[], object]) -> Floats:
+    changed = np.ones(policies.shape[:2], np.bool_)
+    changed[:, 1:] = (policies[:, 1:] != policies[:, :-1]).any(axis=2)
+    distinct = policies[changed]
+    values = np.empty(len(distinct))
+    at_once = max(1, 200_000 // len(table.reward))
+    for first in range(0, len(distinct), at_once):
+        some = distinct[first : first + at_once].astype(np.int64)
+        found = start_values(table, some, problem.discount, scoring_horizon(problem))
+        if (endless := ~np.isfinite(found)).any():
+            found[endless] = start_values(table, some[endless], problem.discount, problem.episode_limit)
+        values[first : first + at_once] = found
+        pulse()
+    curves: Floats = values[changed.cumsum() - 1].reshape(changed.shape)
+    return curves
+
+
+def _episodes_to_sample(problem: Problem, history: History, run: int) -> int:
+    """Enough for scoring to take about as many steps as learning did."""
+    steps, episodes = history.steps[run, -1], history.episodes[run, -1]
+    fewest = _FEWEST_LIVE_STEPS if problem.dynamics.is_live else _FEWEST_COMPILED_STEPS
+    each = max(steps / history.steps.shape[1], fewest)
+    return int(np.clip(each * (episodes + 1) / max(steps, 1), _FEWEST_EPISODES, _MOST_EPISODES))

@@ -208,13 +208,13 @@ def test_memory_follows_the_states_met_and_a_long_chain_is_solved():
 
 
 def test_it_learns_how_random_a_problem_is(taxi):
-    def evenness_and_repeats(problem):
+    def pseudo_count_and_repeats(problem):
         totals = rows_of(hs.learn(problem, steps=8000, checkpoints=1).batch.agents.model.totals)[0]
-        return totals["evenness"], totals["second_differed"] / totals["second_tries"]
+        return totals["pseudo_count"], totals["second_differed"] / totals["second_visits"]
 
-    assert evenness_and_repeats(taxi) == (0, 0)
-    evenness, differed = evenness_and_repeats(hs.load_problem("FrozenLake8x8-v1"))
-    assert evenness >= 13 and differed == pytest.approx(2 / 3, abs=0.1)
+    assert pseudo_count_and_repeats(taxi) == (0, 0)
+    pseudo_count, differed = pseudo_count_and_repeats(hs.load_problem("FrozenLake8x8-v1"))
+    assert pseudo_count >= 13 and differed == pytest.approx(2 / 3, abs=0.1)
 
 
 def test_potentials_lead_the_way_across_a_large_field():

@@ -8,12 +8,12 @@ import pandas as pd
 
 from headstart.advice.advice import NO_RULE, Advice
 from headstart.arrays import Flags, Ints
-from headstart.auditing.mistakes import Examiner, Verdicts
+from headstart.auditing.mistakes import Advantages, AdvantageTest
 from headstart.errors import InputError
 from headstart.files.writing import printable
 from headstart.guidance.setup import Setup
 from headstart.learners.model_based.agent import ModelAgent
-from headstart.learners.model_based.findings import Findings
+from headstart.learners.model_based.snapshot import Snapshot
 from headstart.problems.labels import Labels
 from headstart.training.batch import Batch
 
@@ -71,8 +71,8 @@ def audit_batch(batch: Batch) -> Audit:
     if not batch.setup.advice:
         raise InputError("this run had no advice to audit; give learn some with advice=")
 
-    found = Findings.of(batch.agents)
-    examiner, names = Examiner(found), [source.name for source in batch.setup.advice]
+    found = Snapshot.of(batch.agents)
+    examiner, names = AdvantageTest(found), [source.name for source in batch.setup.advice]
     reports = [
         _Report(source, batch.setup, found.states, examiner.examine(shares, source.rule_of))
         for source, shares in zip(batch.setup.advice, found.shares, strict=True)
@@ -93,7 +93,7 @@ def audit_batch(batch: Batch) -> Audit:
 class _Report:
     """The verdicts on one source, in the user's labels."""
 
-    def __init__(self, source: Advice, setup: Setup, states: Ints, verdicts: Verdicts) -> None:
+    def __init__(self, source: Advice, setup: Setup, states: Ints, verdicts: Advantages) -> None:
         self.source, self.problem, self.states, self.verdicts = source, setup.problem, states, verdicts
         weights = source.action_weights(setup.legal)
         self.favourite, self.acts = weights.argmax(axis=1), weights.sum(axis=1) > 0

@@ -8,12 +8,16 @@ all states, and again within each rule that the pooled evidence speaks against.
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from headstart.advice.advice import NO_RULE
 from headstart.arrays import Flags, Floats, Ints
-from headstart.learners.model_based.findings import Findings, Moves
+from headstart.learners.model_based.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
 
 FALSE_DISCOVERY_RATE = 0.05
 _MOST_EVIDENCE = 100.0  # in a deterministic problem, the errors are next to nothing
@@ -22,7 +26,7 @@ _MOST_SWEEPS, _NEGLIGIBLE = 300, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
+class Advantages:
     """On one source, with an entry for each state that was met."""
 
     speaks: Flags
@@ -37,33 +41,37 @@ class Verdicts:
     effect: Floats  # on the value from the start
 
 
-class Examiner:
-    def __init__(self, found: Findings) -> None:
+class AdvantageTest:
+    def __init__(self, found: Snapshot) -> None:
         self._found, self._rows = found, np.arange(len(found.states))
-        onward = found.moves_of(found.leader)
+        greedy_transitions = found.transitions_of(found.greedy)
         noise = np.random.default_rng(0).standard_normal((len(self._rows), _DRAWS))
-        own_errors = found.error[self._rows, found.leader, np.newaxis] * noise
-        self._value_errors = _accumulated(onward, own_errors)  # draws of the error in each state's value
+        own_errors = found.error[self._rows, found.greedy, np.newaxis] * noise
+        self._value_errors = _accumulated(
+            greedy_transitions, own_errors
+        )  # draws of the error in each state's value
         self._upside = self._room_for_gain()
-        self._visits = _accumulated(onward.backwards(), found.starts)
+        self._visits = _accumulated(greedy_transitions.T, found.starts)
 
     def _room_for_gain(self) -> Floats:
         """How much more each state may be worth, by way of actions tried too little or not at all."""
-        found, leaders = self._found, (self._rows, self._found.leader)
-        hoped = np.where(found.tried, found.q + found.error, np.where(found.legal, found.ceiling, -np.inf))
-        gains = hoped - found.q[leaders][:, np.newaxis]
-        gains[leaders] = np.where(found.tried[leaders], 0, gains[leaders])
+        found, greedy_pairs = self._found, (self._rows, self._found.greedy)
+        upper_bounds = np.where(
+            found.tried, found.q + found.error, np.where(found.legal, found.v_max, -np.inf)
+        )
+        gains = upper_bounds - found.q[greedy_pairs][:, np.newaxis]
+        gains[greedy_pairs] = np.where(found.tried[greedy_pairs], 0, gains[greedy_pairs])
         upside: Floats = np.zeros(len(self._rows))
         for _ in range(_MOST_SWEEPS):
             before, upside = (
                 upside,
-                (gains + (found.moves @ upside).reshape(gains.shape)).max(axis=1, initial=0),
+                (gains + (found.transitions @ upside).reshape(gains.shape)).max(axis=1, initial=0),
             )
             if (upside - before).sum() <= _NEGLIGIBLE * upside.sum():
                 break
         return upside
 
-    def examine(self, shares: Floats, rule_of: Ints | None) -> Verdicts:
+    def examine(self, shares: Floats, rule_of: Ints | None) -> Advantages:
         from scipy.special import ndtr
 
         found, rows = self._found, self._rows
@@ -75,7 +83,7 @@ class Examiner:
         better = np.where(rivals, found.q - found.error, -np.inf).argmax(axis=1)
 
         cost = found.q[rows, better] - found.q[rows, advised]
-        after_advised, after_better = found.moves_of(advised), found.moves_of(better)
+        after_advised, after_better = found.transitions_of(advised), found.transitions_of(better)
         variance = found.error[rows, advised] ** 2 + found.error[rows, better] ** 2
         variance += np.mean((after_advised @ self._value_errors - after_better @ self._value_errors) ** 2, 1)
         sure_cost = cost - np.maximum(after_advised @ self._upside - after_better @ self._upside, 0)
@@ -91,9 +99,9 @@ class Examiner:
             wrong[states] |= discoveries(p_values[states])
 
         # Advice that goes wrong early never reaches its later mistakes, so both policies' visits count.
-        advised_moves = found.moves_of(np.where(followed, advised, found.leader))
-        visits = (self._visits + _accumulated(advised_moves.backwards(), found.starts)) / 2
-        return Verdicts(
+        advised_transitions = found.transitions_of(np.where(followed, advised, found.greedy))
+        visits = (self._visits + _accumulated(advised_transitions.T, found.starts)) / 2
+        return Advantages(
             speaks=speaks,
             followed=followed,
             tested=contested | (followed & (favoured == found.legal).all(axis=1)),
@@ -107,11 +115,11 @@ class Examiner:
         )
 
 
-def _accumulated(moves: Moves, terms: Floats) -> Floats:
-    """terms + moves terms + moves² terms + ..., as far as it matters."""
+def _accumulated(transitions: "sparray", terms: Floats) -> Floats:
+    """terms + transitions terms + transitions² terms + ..., as far as it matters."""
     total, negligible = terms.copy(), _NEGLIGIBLE * np.abs(terms).sum()
     for _ in range(_MOST_SWEEPS):
-        terms = moves @ terms
+        terms = transitions @ terms
         total += terms
         if np.abs(terms).sum() <= negligible:
             break
@@ -130,7 +138,7 @@ def _states_of_suspect_rules(p_values: Floats, rule: Ints) -> list[Ints]:
 
 
 def discoveries(p_values: Floats) -> Flags:
-    """Which hypotheses Benjamini and Hochberg's rule rejects."""
+    """Which hypotheses Benjamini and Hochberg's rule rejects. Importing SciPy's takes 0.7 s."""
     ordered = np.sort(p_values)
     passing = ordered[ordered * len(ordered) <= FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1)]
     found: Flags = p_values <= passing.max(initial=-1)

@@ -16,17 +16,17 @@ from headstart.guidance.setup import Setup
 from headstart.jit.batching import map_per_run, memo, one_run, per_run, rows_of
 from headstart.jit.compiling import index, inline, kernel
 from headstart.learners.learner import Learner
-from headstart.learners.model_based.beliefs import Beliefs, blank_beliefs
+from headstart.learners.model_based.advice_prior import advice_prior
 from headstart.learners.model_based.model import Model, empty_model
 from headstart.learners.model_based.optimism import Optimism, fresh_optimism
-from headstart.learners.model_based.trust import counsel
+from headstart.learners.model_based.values import Values, initial_values
 from headstart.problems.problem import Problem
 
 # Planning for each step, in pairs and outcomes visited. It tapers off as steps come to change less.
-_SURVEY_WORK, _SWEEP_WORK, _TAPER = 130, 2100, 0.3
+_ITERATION_WORK, _SWEEP_WORK, _TAPER = 130, 2100, 0.3
 _CACHED_SIZE, _UNCACHED_COST = 30_000, 7.0  # a visit costs more once the model outgrows the CPU's caches
-_REVIEW_WORK, _LEAST_REVIEW_WORK = 10, 400_000  # for each step so far; and in all
-_MOST_REVIEW_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _SETTLED = 10_000_000, 3, 20, 5e-4
+_CONVERGING_WORK, _LEAST_CONVERGING_WORK = 10, 400_000  # for each step so far; and in all
+_MOST_CONVERGING_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _TOLERANCE = 10_000_000, 3, 20, 5e-4
 _LOGGED_STEPS_AT_ONCE = 200_000
 
 _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown by this much
@@ -34,74 +34,74 @@ _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown 
 
 class ModelAgent(TabularAgent):
     model: Model
-    beliefs: Beliefs
+    values: Values
     optimism: Optimism
-    reviewed: Beliefs  # a copy that `update_policy` takes to convergence, so that looking changes nothing
+    converged: Values  # a copy that `update_policy` takes to convergence, so that looking changes nothing
     trust_marks: Floats  # marks x (the step, then each source's trust)
     clock: Record
 
     def begin(self, state: int) -> None:
-        self.model.places[self._place(state)].starts += 1
+        self.model.visited_states[self._visited(state)].starts += 1
 
     def notice_legal_actions(self, state: int) -> None:
-        place = self.model.place_of[state]
-        if place:
-            self.beliefs.counsel.set_priors(self.model, index(state), self.beliefs.ratings[place])
-            self.clock.reviewed = -1
+        visited = self.model.visited_index[state]
+        if visited:
+            self.values.advice_prior.set_priors(self.model, index(state), self.values.estimates[visited])
+            self.clock.converged = -1
 
     def act(self, state: int, key: PRNGKey) -> int:
-        place = self._place(state)
-        self.beliefs.weigh(self.model, place)
-        return self.optimism.choose(self.model, self.beliefs, place, key)
+        visited = self._visited(state)
+        self.values.back_up(self.model, visited)
+        return self.optimism.choose(self.model, self.values, visited, key)
 
     def learn(self, transition: Transition, key: PRNGKey) -> None:
         model, clock = self.model, self.clock
         if self.remember(transition):
-            self.beliefs.take_surprise(model, transition)
-        place = index(model.place_of[transition.state])
-        self.beliefs.counsel.follow(model, transition, self.beliefs.ratings[place])
-        self.beliefs.weigh(model, place)
-        self.optimism.back_up(model, self.beliefs, place)
+            self.values.fit_imputation(model, transition)
+        visited = index(model.visited_index[transition.state])
+        self.values.advice_prior.update_potentials(model, transition, self.values.estimates[visited])
+        self.values.back_up(model, visited)
+        self.optimism.back_up(model, self.values, visited)
 
         size = model.size()
         price = size * min(max(size / _CACHED_SIZE, 1.0), _UNCACHED_COST) + _TAPER * clock.steps
         clock.steps += 1
-        clock.survey_credit += _SURVEY_WORK
+        clock.iteration_credit += _ITERATION_WORK
         clock.sweep_credit += _SWEEP_WORK
-        if clock.survey_credit >= price or clock.steps == 1:
-            clock.survey_credit = 0
-            self.beliefs.survey(model)
-            self.optimism.look_around(model, self.beliefs)
+        if clock.iteration_credit >= price or clock.steps == 1:
+            clock.iteration_credit = 0
+            self.values.iterate(model)
+            self.optimism.update_v_max(model, self.values)
             self._note_trust()
         if clock.sweep_credit >= price:
             clock.sweep_credit = 0
-            self.optimism.sweep(model, self.beliefs)
+            self.optimism.sweep(model, self.values)
 
     def remember(self, transition: Transition) -> bool:
-        """Add a step to the model, without any planning. Returns whether it was a surprise."""
-        model, beliefs, place = self.model, self.beliefs, self._place(transition.state)
+        """Add a step to the model, without any planning. Returns whether it had a new outcome."""
+        model, values, visited = self.model, self.values, self._visited(transition.state)
         if not model.totals.steps and not transition.terminated and model.discount < 0.999:
             # Starting from this level makes learning indifferent to a shift of all rewards.
-            beliefs.values[place] = beliefs.summary.typical = transition.reward / (1 - model.discount)
-        if not transition.terminated and not model.place_of[transition.next_state]:
-            self._meet(transition.next_state, beliefs.values[place])
-        surprised = model.record(transition)
-        self.optimism.meet(model, place)
-        return surprised
+            values.v[visited] = values.summary.typical = transition.reward / (1 - model.discount)
+        if not transition.terminated and not model.visited_index[transition.next_state]:
+            self._meet(transition.next_state, values.v[visited])
+        is_novel = model.record(transition)
+        self.optimism.meet(model, visited)
+        return is_novel
 
-    def _place(self, state: int) -> int:
-        if not self.model.place_of[state]:
-            self._meet(state, self.beliefs.summary.typical)
-        return index(self.model.place_of[state])
+    def _visited(self, state: int) -> int:
+        if not self.model.visited_index[state]:
+            self._meet(state, self.values.summary.typical)
+        return index(self.model.visited_index[state])
 
     def _meet(self, state: int, value: float) -> None:
-        place = self.model.add_place(state)
-        self.beliefs.meet(self.model, place, value)
-        self.optimism.meet(self.model, place)
-        self.clock.reviewed = -1
+        visited = self.model.add_state(state)
+        self.values.meet(self.model, visited, value)
+        self.optimism.meet(self.model, visited)
+        self.clock.converged = -1
 
     def _note_trust(self) -> None:
-        clock, sources = self.clock, self.beliefs.counsel.sources
+        clock, sources = self.clock, self.values.advice_prior.sources
         if clock.marks < len(self.trust_marks) and clock.steps >= clock.next_mark:
             self.trust_marks[clock.marks, 0] = clock.steps
             for source in range(len(sources)):
@@ -109,41 +109,44 @@ class ModelAgent(TabularAgent):
             clock.marks, clock.next_mark = clock.marks + 1, clock.steps * _MARK_RATIO
 
     def update_policy(self) -> None:
-        if self.clock.reviewed == self.model.totals.steps:
+        if self.clock.converged == self.model.totals.steps:
             return
-        self.clock.reviewed = self.model.totals.steps
-        self.reviewed.copy_from(self.beliefs, self.model.totals.places)
-        _settle(self.reviewed, self.model)
+        self.clock.converged = self.model.totals.steps
+        self.converged.copy_from(self.values, self.model.totals.visited_states)
+        _converge(self.converged, self.model)
 
     def policy(self, state: int, key: PRNGKey) -> int:
-        return self.reviewed.policy(self.model, state, key)
+        return self.converged.policy(self.model, state, key)
 
     def q_value(self, state: int, action: int) -> float:
-        if self.clock.reviewed == self.model.totals.steps:
-            return self.reviewed.q_value(self.model, state, action)
-        return self.beliefs.q_value(self.model, state, action)
+        if self.clock.converged == self.model.totals.steps:
+            return self.converged.q_value(self.model, state, action)
+        return self.values.q_value(self.model, state, action)
 
     def has_room(self) -> bool:
         return self.model.has_room()
 
     def grown(self) -> Self:
         model = self.model.grown()
-        places = rows_of(model.places).shape[1]
+        visited_states = rows_of(model.visited_states).shape[1]
         return self._replace(
             model=model,
-            beliefs=self.beliefs.grown(places),
-            optimism=self.optimism.grown(places),
-            reviewed=self.reviewed.grown(places),
+            values=self.values.grown(visited_states),
+            optimism=self.optimism.grown(visited_states),
+            converged=self.converged.grown(visited_states),
         )
 
 
 @inline
-def _settle(beliefs: Beliefs, model: Model) -> None:
-    """Survey until the values stop moving, or the work allowed is done."""
+def _converge(values: Values, model: Model) -> None:
+    """Iterate until the values stop moving, or the work allowed is done."""
     if model.totals.steps:
-        work = min(_LEAST_REVIEW_WORK + _REVIEW_WORK * model.totals.steps, _MOST_REVIEW_WORK)
+        work = min(_LEAST_CONVERGING_WORK + _CONVERGING_WORK * model.totals.steps, _MOST_CONVERGING_WORK)
         for _ in range(min(max(work // model.size(), _FEWEST_ROUNDS), _MOST_ROUNDS)):
-            if beliefs.survey(model) <= _SETTLED * math.sqrt(beliefs.summary.spread) + beliefs.summary.tie:
+            if (
+                values.iterate(model)
+                <= _TOLERANCE * math.sqrt(values.summary.dispersion) + values.summary.tie
+            ):
                 break
 
 
@@ -157,16 +160,16 @@ class ModelBased(Learner):
 
     def agent(self, setup: Setup) -> TabularAgent:
         first = replace(setup, seeds=setup.seeds[:1])  # all runs start alike, so logs are read once
-        model, advisers = empty_model(first, planning_discount(setup.problem)), counsel(first)
+        model, prior = empty_model(first, planning_discount(setup.problem)), advice_prior(first)
         agent = ModelAgent(
             model=model,
-            beliefs=blank_beliefs(model, advisers),
+            values=initial_values(model, prior),
             optimism=fresh_optimism(model),
-            reviewed=blank_beliefs(model, advisers),
+            converged=initial_values(model, prior),
             trust_marks=per_run(np.zeros((1, _MARKS, 1 + len(setup.advice)))),
-            clock=memo(1, steps=0, survey_credit=0, sweep_credit=0, reviewed=-1, marks=0, next_mark=0.0),
+            clock=memo(1, steps=0, iteration_credit=0, sweep_credit=0, converged=-1, marks=0, next_mark=0.0),
         )
-        # The copy gives the two beliefs a counsel each.
+        # The copy gives the two values an advice prior each.
         agent = map_per_run(agent, lambda _, rows: rows.copy())
         for source in setup.advice:
             if source.experience is not None:
@@ -191,7 +194,7 @@ def _with_experience(agent: ModelAgent, log: Dataset) -> ModelAgent:
         row = _remember_rows(agent, columns, row, until)
         if row < until:
             agent = agent.grown()
-    _digest(agent)
+    _plan_after_log(agent)
     return agent
 
 
@@ -211,13 +214,13 @@ def _remember_rows(agents: ModelAgent, log: tuple[NDArray[Any], ...], row: int, 
 
 
 @kernel
-def _digest(agents: ModelAgent) -> None:
+def _plan_after_log(agents: ModelAgent) -> None:
     """Catch up on the planning that `remember` left out."""
     agent = one_run(agents, 0)
     if agent.model.totals.steps:
-        _settle(agent.beliefs, agent.model)
-        agent.optimism.look_around(agent.model, agent.beliefs)
-        for place in range(1, agent.model.totals.places):
-            agent.optimism.hopes[place] = agent.beliefs.values[place]
+        _converge(agent.values, agent.model)
+        agent.optimism.update_v_max(agent.model, agent.values)
+        for visited in range(1, agent.model.totals.visited_states):
+            agent.optimism.upper_bounds[visited] = agent.values.v[visited]
         for _ in range(_FEWEST_ROUNDS):
-            agent.optimism.sweep(agent.model, agent.beliefs)
+            agent.optimism.sweep(agent.model, agent.values)

@@ -1,14 +1,14 @@
 """What the learner has seen, and what that says about what it has not.
 
-States get *places* in the order in which they are met, so memory grows with experience. Place 0 is
-the end of an episode. A *pair* is a place and an action; its *outcomes* are a linked list with one
-entry for each place that it has led to.
+*Visited states* are numbered in the order in which they are met, so memory grows with experience. 0 is
+the end of an episode. A *pair* is a visited state and an action; its *outcomes* are a linked list with one
+entry for each visited state that it has led to.
 
 Three things are learnt from all pairs together, so that a few tries of one pair go a long way:
 
-- The *unseen* share μ: how often a pair with n tries and k outcomes went on to show a new outcome
+- The *missing mass* μ: how often a pair with n tries and k outcomes went on to show a new outcome
   (in the manner of Good 1953). It soon nears 0 in a deterministic problem.
-- The *evenness* α: an outcome seen c times has the chance (c + α) / (n + kα) among those seen. α is
+- The *pseudo-count* α: an outcome seen c times has the chance (c + α) / (n + kα) among those seen. α is
   the candidate that has best predicted repeated outcomes. It is large where they are like a die's.
 - The *noise*: the variance of a reward, given the pair and the outcome. Many problems pay only at
   the end, so steps that end an episode have a noise of their own.
@@ -26,14 +26,14 @@ from headstart.jit.batching import memo, per_run, rows_of
 from headstart.jit.compiling import Part, index
 
 END = 0
-_FIRST_PLACES = 64
+_FIRST_STATES = 64
 
-_PLACE = np.dtype([("state", np.uint32), ("tries", np.float64), ("starts", np.float64)], align=True)
+_VISITED_STATE = np.dtype([("state", np.uint32), ("visits", np.float64), ("starts", np.float64)], align=True)
 _PAIR = np.dtype(
     [
-        ("tries", np.float64),
-        ("scatter", np.float64),  # the squared deviations of its rewards from their outcomes' means
-        ("branches", np.uint32),  # how many outcomes it has
+        ("visits", np.float64),
+        ("sum_squares", np.float64),  # the squared deviations of its rewards from their outcomes' means
+        ("successors", np.uint32),  # how many outcomes it has
         ("first", np.uint32),  # of its outcomes; 0 ends a list
         ("ends", np.uint32),  # 1 if it has ever ended an episode
         ("group", np.uint32),  # of the pairs with about as many tries and outcomes
@@ -41,163 +41,167 @@ _PAIR = np.dtype(
     align=True,
 )
 _OUTCOME = np.dtype(
-    [("count", np.float64), ("reward", np.float64), ("place", np.uint32), ("next", np.uint32)], align=True
+    [("count", np.float64), ("reward", np.float64), ("visited", np.uint32), ("next", np.uint32)], align=True
 )
-_GROUP = np.dtype([("tries", np.float64), ("surprises", np.float64)])
-_NOISE = np.dtype([("scatter", np.float64), ("repeats", np.float64)])
+_GROUP = np.dtype([("visits", np.float64), ("novel", np.float64)])
+_NOISE = np.dtype([("sum_squares", np.float64), ("repeats", np.float64)])
 
-_MOST_BRANCHES = 8  # pairs with more outcomes share a group
-_GROUPS = 2 * 48 * _MOST_BRANCHES  # two for each doubling of the tries
-_EVENNESS = (0.0, 1.0, 4.0, 13.0, 40.0, 121.0)
+_MOST_SUCCESSORS = 8  # pairs with more outcomes share a group
+_GROUPS = 2 * 48 * _MOST_SUCCESSORS  # two for each doubling of the tries
+_PSEUDO_COUNTS = (0.0, 1.0, 4.0, 13.0, 40.0, 121.0)
 _NOISE_PRIOR = 4.0  # what the whole problem's noise counts for, in tries
-_TELLING_TRIES = 64  # after this many, a pair's own counts outweigh α
+_FITTED_VISITS = 64  # after this many, a pair's own counts outweigh α
 
 
 class Model(Part):
     legal: Flags
     discount: float
-    place_of: Indices  # 0 for a state not yet met
-    places: Records
+    visited_index: Indices  # 0 for a state not yet met
+    visited_states: Records
     pairs: Records
     outcomes: Records
     groups: Records
     noises: Records  # of steps that go on, and of those that end an episode
-    evenness_fit: Floats  # the log-likelihood of each candidate
+    log_likelihoods: Floats  # the log-likelihood of each candidate
     totals: Record
 
-    def add_place(self, state: int) -> int:
-        place = index(self.totals.places)
-        self.place_of[state], self.places[place].state = place, state
-        self.totals.places += 1
+    def add_state(self, state: int) -> int:
+        visited = index(self.totals.visited_states)
+        self.visited_index[state], self.visited_states[visited].state = visited, state
+        self.totals.visited_states += 1
         self.totals.stale = -1  # the outcome that led here is still to be recorded
-        return place
+        return visited
 
     def record(self, transition: Transition) -> bool:
-        """Take in a step between states that have places. Returns whether a tried pair did something new."""
-        totals, place = self.totals, self.place_of[transition.state]
-        pair = self.pairs[place, transition.action]
-        reached = index(END) if transition.terminated else self.place_of[transition.next_state]
+        """Take in a step between visited states. Returns whether a tried pair did something new."""
+        totals, visited = self.totals, self.visited_index[transition.state]
+        pair = self.pairs[visited, transition.action]
+        reached = index(END) if transition.terminated else self.visited_index[transition.next_state]
         at = pair.first
-        while at and self.outcomes[at].place != reached:
+        while at and self.outcomes[at].visited != reached:
             at = self.outcomes[at].next
 
-        surprised = pair.tries > 0 and not at
-        if pair.tries:
-            self.groups[pair.group].tries += 1
-            self.groups[pair.group].surprises += surprised
+        is_novel = pair.visits > 0 and not at
+        if pair.visits:
+            self.groups[pair.group].visits += 1
+            self.groups[pair.group].novel += is_novel
         else:
             totals.tried += 1
-        if pair.tries == 1:
-            totals.second_tries += 1
+        if pair.visits == 1:
+            totals.second_visits += 1
             totals.second_differed += not at or self.outcomes[at].reward != transition.reward
         if at:
-            self._fit_evenness(pair, self.outcomes[at].count)
+            self._fit_pseudo_count(pair, self.outcomes[at].count)
         else:
             at = index(totals.outcomes)
-            self.outcomes[at].place, self.outcomes[at].next, pair.first = reached, pair.first, at
-            pair.branches += 1
+            self.outcomes[at].visited, self.outcomes[at].next, pair.first = reached, pair.first, at
+            pair.successors += 1
             pair.ends |= transition.terminated
             totals.outcomes += 1
             totals.stale += 1
 
         self._add_reward(pair, self.outcomes[at], transition.reward)
-        pair.tries += 1
-        pair.group = int(2 * math.log2(pair.tries)) * _MOST_BRANCHES + min(pair.branches, _MOST_BRANCHES) - 1
-        self.places[place].tries += 1
+        pair.visits += 1
+        pair.group = (
+            int(2 * math.log2(pair.visits)) * _MOST_SUCCESSORS + min(pair.successors, _MOST_SUCCESSORS) - 1
+        )
+        self.visited_states[visited].visits += 1
         totals.steps += 1
         totals.episodes += transition.terminated or transition.truncated
-        return bool(surprised)
+        return bool(is_novel)
 
     def _add_reward(self, pair: Record, outcome: Record, reward: float) -> None:
         outcome.count += 1
         deviation = reward - outcome.reward
         outcome.reward += deviation / outcome.count
-        scatter = deviation * (reward - outcome.reward)
-        pair.scatter += scatter
-        noise = self.noises[int(outcome.place == END)]
-        noise.scatter += scatter
+        sum_squares = deviation * (reward - outcome.reward)
+        pair.sum_squares += sum_squares
+        noise = self.noises[int(outcome.visited == END)]
+        noise.sum_squares += sum_squares
         noise.repeats += outcome.count > 1
         self.totals.least_reward = min(self.totals.least_reward, reward)
         self.totals.most_reward = max(self.totals.most_reward, reward)
 
-    def _fit_evenness(self, pair: Record, count: float) -> None:
-        if pair.branches > 1 and pair.tries < _TELLING_TRIES:
-            fit, best = self.evenness_fit, 0
-            for candidate, evenness in enumerate(_EVENNESS):
-                fit[candidate] += math.log((count + evenness) / (pair.tries + pair.branches * evenness))
+    def _fit_pseudo_count(self, pair: Record, count: float) -> None:
+        if pair.successors > 1 and pair.visits < _FITTED_VISITS:
+            fit, best = self.log_likelihoods, 0
+            for candidate, pseudo_count in enumerate(_PSEUDO_COUNTS):
+                fit[candidate] += math.log(
+                    (count + pseudo_count) / (pair.visits + pair.successors * pseudo_count)
+                )
                 best = candidate if fit[candidate] > fit[best] else best
-            self.totals.evenness = _EVENNESS[best]
+            self.totals.pseudo_count = _PSEUDO_COUNTS[best]
 
     def weight(self, pair: Record) -> float:
         """n + kα."""
-        return float(pair.tries + pair.branches * self.totals.evenness)
+        return float(pair.visits + pair.successors * self.totals.pseudo_count)
 
-    def backed_up(self, pair: Record, values: Floats) -> float:
+    def backed_up(self, pair: Record, v: Floats) -> float:
         """The mean of r + γ values(s') over the outcomes of a pair that has some."""
         total, at = 0.0, pair.first
         while at:
             outcome = self.outcomes[at]
-            gain = outcome.reward + self.discount * values[outcome.place]
-            total += (outcome.count + self.totals.evenness) * gain
+            gain = outcome.reward + self.discount * v[outcome.visited]
+            total += (outcome.count + self.totals.pseudo_count) * gain
             at = outcome.next
         return total / self.weight(pair)
 
-    def unseen(self, pair: Record) -> float:
+    def missing_mass(self, pair: Record) -> float:
         """μ. Before any evidence it is 1 / 2(n + 1), which counts for two tries."""
         group = self.groups[pair.group]
-        return float((group.surprises + 1 / (pair.tries + 1)) / (group.tries + 2))
+        return float((group.novel + 1 / (pair.visits + 1)) / (group.visits + 2))
 
     def reward_variance(self, pair: Record) -> float:
         """Of the pair's mean reward, from noise alone."""
-        pooled = self.noises[pair.ends].scatter / max(self.noises[pair.ends].repeats, 1)
-        repeats = pair.tries - pair.branches
-        return float((pair.scatter + _NOISE_PRIOR * pooled) / ((repeats + _NOISE_PRIOR) * pair.tries))
+        pooled = self.noises[pair.ends].sum_squares / max(self.noises[pair.ends].repeats, 1)
+        repeats = pair.visits - pair.successors
+        return float((pair.sum_squares + _NOISE_PRIOR * pooled) / ((repeats + _NOISE_PRIOR) * pair.visits))
 
     def randomness(self) -> float:
         """How often the second try of a pair differed from the first."""
-        return float((self.totals.second_differed + 0.5) / (self.totals.second_tries + 1))
+        return float((self.totals.second_differed + 0.5) / (self.totals.second_visits + 1))
 
     def size(self) -> int:
         """The work of one sweep over the model."""
-        return int(self.totals.outcomes + self.totals.places * self.legal.shape[1])
+        return int(self.totals.outcomes + self.totals.visited_states * self.legal.shape[1])
 
     def has_room(self) -> bool:
-        wanted = min(self.totals.places + 2, len(self.place_of) + 1)
-        return bool(wanted <= len(self.places) and self.totals.outcomes < len(self.outcomes))
+        wanted = min(self.totals.visited_states + 2, len(self.visited_index) + 1)
+        return bool(wanted <= len(self.visited_states) and self.totals.outcomes < len(self.outcomes))
 
     def grown(self) -> Self:
-        places = min(2 * rows_of(self.places).shape[1], len(self.legal) + 1)
+        visited_states = min(2 * rows_of(self.visited_states).shape[1], len(self.legal) + 1)
         return self._replace(
-            places=extended(self.places, places),
-            pairs=extended(self.pairs, places),
+            visited_states=extended(self.visited_states, visited_states),
+            pairs=extended(self.pairs, visited_states),
             outcomes=extended(self.outcomes, 2 * rows_of(self.outcomes).shape[1]),
         )
 
 
 def empty_model(setup: Setup, discount: float) -> Model:
     runs, (states, actions) = setup.runs, setup.problem.shape
-    places = min(_FIRST_PLACES, states + 1)
+    visited_states = min(_FIRST_STATES, states + 1)
     return Model(
         legal=setup.legal,
         discount=discount,
-        place_of=per_run(np.zeros((runs, states), np.uint32)),
-        places=per_run(np.zeros((runs, places), _PLACE)),
-        pairs=per_run(np.zeros((runs, places, actions), _PAIR)),
-        outcomes=per_run(np.zeros((runs, places * actions), _OUTCOME)),
+        visited_index=per_run(np.zeros((runs, states), np.uint32)),
+        visited_states=per_run(np.zeros((runs, visited_states), _VISITED_STATE)),
+        pairs=per_run(np.zeros((runs, visited_states, actions), _PAIR)),
+        outcomes=per_run(np.zeros((runs, visited_states * actions), _OUTCOME)),
         groups=per_run(np.zeros((runs, _GROUPS), _GROUP)),
         noises=per_run(np.zeros((runs, 2), _NOISE)),
-        evenness_fit=per_run(np.zeros((runs, len(_EVENNESS)))),
+        log_likelihoods=per_run(np.zeros((runs, len(_PSEUDO_COUNTS)))),
         totals=memo(
             runs,
             steps=0,
             episodes=0,
-            places=1,  # in use, with the end
+            visited_states=1,  # in use, with the end
             outcomes=1,  # in use, with the entry that ends lists
             tried=0,  # pairs
             stale=0,  # new outcomes since the last new state
-            second_tries=0,
+            second_visits=0,
             second_differed=0,
-            evenness=0.0,
+            pseudo_count=0.0,
             least_reward=math.inf,
             most_reward=-math.inf,
         ),

@@ -34,7 +34,7 @@ _SOURCE = np.dtype(
 )
 
 
-class Counsel(Part):
+class AdvicePrior(Part):
     """The sources of advice, and the trust in each."""
 
     weights: NDArray[np.float32]  # sources x states x actions
@@ -65,28 +65,28 @@ class Counsel(Part):
         """
         if math.isnan(self.potentials[source, state]):
             return 0.0
-        pairs, ratings = model.pairs[model.place_of[state]], self.shares
+        pairs, estimates = model.pairs[model.visited_index[state]], self.shares
         best, climbs, has_untried = -math.inf, False, False
-        for action in range(len(ratings)):
-            ratings[action] = math.nan
-            if model.legal[state, action] and pairs[action].tries:
-                ratings[action], climb = self._rating(model, source, state, pairs[action])
-                if ratings[action] > best:
-                    best, climbs = ratings[action], climb > 0
-            has_untried |= model.legal[state, action] and not pairs[action].tries
+        for action in range(len(estimates)):
+            estimates[action] = math.nan
+            if model.legal[state, action] and pairs[action].visits:
+                estimates[action], climb = self._one_step_value(model, source, state, pairs[action])
+                if estimates[action] > best:
+                    best, climbs = estimates[action], climb > 0
+            has_untried |= model.legal[state, action] and not pairs[action].visits
         if has_untried and not climbs:
             best = -math.inf
-            for action in range(len(ratings)):
-                is_open = model.legal[state, action] and not pairs[action].tries
-                ratings[action] = self.momentum[source, action] if is_open else math.nan
-                best = ratings[action] if ratings[action] > best else best
+            for action in range(len(estimates)):
+                is_open = model.legal[state, action] and not pairs[action].visits
+                estimates[action] = self.momentum[source, action] if is_open else math.nan
+                best = estimates[action] if estimates[action] > best else best
         total = 0.0
-        for action in range(len(ratings)):
-            self.shares[action] = ratings[action] == best
+        for action in range(len(estimates)):
+            self.shares[action] = estimates[action] == best
             total += self.shares[action]
         return total
 
-    def follow(self, model: Model, transition: Transition, ratings: Records) -> None:
+    def update_potentials(self, model: Model, transition: Transition, estimates: Records) -> None:
         """What potentials advise depends on what has been seen, so each step may change it."""
         if self.potentials.shape[1]:
             for source in range(len(self.sources)):
@@ -97,49 +97,49 @@ class Counsel(Part):
                     self.momentum[source, transition.action] += (
                         climb - self.momentum[source, transition.action]
                     ) / 2
-            self.set_priors(model, index(transition.state), ratings)
+            self.set_priors(model, index(transition.state), estimates)
 
-    def _rating(self, model: Model, source: int, state: int, pair: Record) -> tuple[float, float]:
+    def _one_step_value(self, model: Model, source: int, state: int, pair: Record) -> tuple[float, float]:
         """The mean of r + γΦ(s'), and whether that is a step up. An ending counts by its reward."""
         total, climb, at = 0.0, 0.0, pair.first
         while at:
             outcome = model.outcomes[at]
-            ends, reached = outcome.place == END, model.places[outcome.place].state
+            ends, reached = outcome.visited == END, model.visited_states[outcome.visited].state
             ahead = 0.0 if ends else model.discount * self.potentials[source, reached]
             total += outcome.count * (outcome.reward + ahead)
             here = model.discount * self.potentials[source, state]
             climb += outcome.count * ((outcome.reward if ends else ahead) - here)
             at = outcome.next
-        return total / pair.tries, climb
+        return total / pair.visits, climb
 
-    def set_priors(self, model: Model, state: int, ratings: Records) -> None:
+    def set_priors(self, model: Model, state: int, estimates: Records) -> None:
         """Each action's prior odds of being best: 1 for the favourite, and 0 only if it is not legal."""
-        for action in range(len(ratings)):
-            ratings[action].prior = model.legal[state, action]
+        for action in range(len(estimates)):
+            estimates[action].prior = model.legal[state, action]
         for source in range(len(self.sources)):
             legal, trust, highest = self.read(model, source, state), self.sources[source].trust, 0.0
             if not legal:
                 continue
-            for action in range(len(ratings)):
-                ratings[action].prior *= trust * legal * self.shares[action] + 1 - trust
-                highest = max(highest, ratings[action].prior)
-            for action in range(len(ratings)):
+            for action in range(len(estimates)):
+                estimates[action].prior *= trust * legal * self.shares[action] + 1 - trust
+                highest = max(highest, estimates[action].prior)
+            for action in range(len(estimates)):
                 if model.legal[state, action]:
-                    ratings[action].prior = max(ratings[action].prior / highest, 1e-12)
+                    estimates[action].prior = max(estimates[action].prior / highest, 1e-12)
 
-    def hear(self, model: Model, state: int, support: Floats) -> None:
-        """Take the evidence of one state, where `support` is L p(a)."""
+    def add_evidence(self, model: Model, state: int, likelihoods: Floats) -> None:
+        """Take the evidence of one state, where `likelihoods` is L p(a)."""
         for source in range(len(self.sources)):
             if self.read(model, source, state):
                 gain, record = -1.0, self.sources[source]
-                for action in range(len(support)):
-                    gain += self.shares[action] * support[action]
+                for action in range(len(likelihoods)):
+                    gain += self.shares[action] * likelihoods[action]
                 slope = gain / (1 + record.trust * gain)
                 record.slope += slope
                 record.curvature += slope * slope
                 record.tests += min(abs(gain), 1.0)
 
-    def reconsider(self) -> float:
+    def update_trust(self) -> float:
         """Take one Newton step for each trust on the evidence heard. Returns how much there was."""
         tests, right, wrong = 0.0, _PRIOR_STATES * FIRST_TRUST, _PRIOR_STATES * (1 - FIRST_TRUST)
         for record in self.sources:
@@ -152,7 +152,7 @@ class Counsel(Part):
         return tests
 
 
-def counsel(setup: Setup) -> Counsel:
+def advice_prior(setup: Setup) -> AdvicePrior:
     advice, (states, actions) = setup.advice, setup.problem.shape
     weights = np.zeros((len(advice), states, actions), np.float32)
     has_potentials = any(source.potential is not None for source in advice)
@@ -164,4 +164,4 @@ def counsel(setup: Setup) -> Counsel:
     sources = np.zeros((setup.runs, len(advice)), _SOURCE)
     sources["trust"] = FIRST_TRUST
     momentum, shares = np.zeros((setup.runs, len(advice), actions)), np.zeros((setup.runs, actions))
-    return Counsel(weights, potentials, per_run(sources), per_run(momentum), per_run(shares))
+    return AdvicePrior(weights, potentials, per_run(sources), per_run(momentum), per_run(shares))

@@ -14,3 +14,10 @@ Keys = NDArray[np.uint64]
 # A structured array, or one record of it. Compiled code can assign to a record's fields.
 Records = Any
 Record = Any
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

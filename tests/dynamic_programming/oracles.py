@@ -35,39 +35,39 @@ def every_policy(problem):
 
 def dense(table):
     """States x actions x states chances of going on, and states x actions expected rewards."""
-    moves = np.zeros((table.legal.size, table.n_states))
-    np.add.at(moves, (table.pair, table.next_state), table.probability * ~table.done)
-    pay = np.bincount(table.pair, table.probability * table.reward, table.legal.size)
-    return moves.reshape(*table.legal.shape, -1), pay.round(14).reshape(table.legal.shape)
+    transitions = np.zeros((table.legal.size, table.n_states))
+    np.add.at(transitions, (table.pair, table.next_state), table.probability * ~table.done)
+    reward = np.bincount(table.pair, table.probability * table.reward, table.legal.size)
+    return transitions.reshape(*table.legal.shape, -1), reward.round(14).reshape(table.legal.shape)
 
 
 def dense_chain(table, policy):
-    moves, pay = dense(table)
+    transitions, reward = dense(table)
     weights = np.eye(table.n_actions)[policy] if policy.ndim == 1 else policy
-    return np.einsum("sa,sat->st", weights, moves), (weights * pay).sum(axis=1).round(14)
+    return np.einsum("sa,sat->st", weights, transitions), (weights * reward).sum(axis=1).round(14)
 
 
 def dense_values(table, policy, discount, horizon=None):
-    moves, pay = dense_chain(table, policy)
-    values = np.zeros(len(pay))
+    transitions, reward = dense_chain(table, policy)
+    values = np.zeros(len(reward))
     if horizon is not None:
         for _ in range(horizon):
-            values = pay + discount * moves @ values
+            values = reward + discount * transitions @ values
         return values
     if discount < 1:
-        return np.linalg.solve(np.eye(len(pay)) - discount * moves, pay)
-    reach = np.linalg.matrix_power(np.eye(len(pay)) + moves, len(pay)) > 0
-    leaks = moves.sum(axis=1) < 1 - 1e-9
-    closed = (reach <= reach.T).all(axis=1) & ~(reach & leaks).any(axis=1)
+        return np.linalg.solve(np.eye(len(reward)) - discount * transitions, reward)
+    reach = np.linalg.matrix_power(np.eye(len(reward)) + transitions, len(reward)) > 0
+    ends = transitions.sum(axis=1) < 1 - 1e-9
+    closed = (reach <= reach.T).all(axis=1) & ~(reach & ends).any(axis=1)
     for state in np.flatnonzero(closed):
         loop = reach[state]
-        balance = np.vstack([(moves[loop][:, loop] - np.eye(loop.sum())).T, np.ones(loop.sum())])
-        gain = np.linalg.lstsq(balance, np.eye(loop.sum() + 1)[-1])[0] @ pay[loop]
-        if pay[loop].any():
+        balance = np.vstack([(transitions[loop][:, loop] - np.eye(loop.sum())).T, np.ones(loop.sum())])
+        gain = np.linalg.lstsq(balance, np.eye(loop.sum() + 1)[-1])[0] @ reward[loop]
+        if reward[loop].any():
             values[state] = np.copysign(np.inf, gain) if abs(gain) > 1e-10 else np.nan
     values = np.array([sum(values[reached].tolist()) for reached in reach])
     rest = ~closed & np.isfinite(values)
-    values[rest] = np.linalg.solve(np.eye(rest.sum()) - moves[rest][:, rest], pay[rest])
+    values[rest] = np.linalg.solve(np.eye(rest.sum()) - transitions[rest][:, rest], reward[rest])
     return values
 
 

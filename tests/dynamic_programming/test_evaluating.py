@@ -1,3 +1,4 @@
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,7 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tables import problem_of
 
 import headstart as hs
-from headstart.dynamic_programming import evaluator
+from headstart.dynamic_programming import policy_evaluation
 from headstart.dynamic_programming.policy_values import ending_chance, policy_values, start_values
 
 
@@ -63,11 +64,11 @@ def test_large_components_match_dense_algebra(make, discount, horizon):
     problem = make(discount)
     drifting = np.random.default_rng(0).dirichlet(np.ones(problem.n_actions), problem.n_states)
     for policy in drifting, np.ones(problem.n_states, np.int64):
-        moves, pay = dense_chain(problem.table, policy)
+        transitions, reward = dense_chain(problem.table, policy)
         if horizon or discount < 1:
             expected = dense_values(problem.table, policy, discount, horizon)
         else:
-            expected = np.linalg.solve(np.eye(len(pay)) - moves, pay)
+            expected = np.linalg.solve(np.eye(len(reward)) - transitions, reward)
         assert_allclose(
             policy_values(problem.table, policy, discount, horizon), expected, rtol=1e-9, atol=1e-10
         )
@@ -118,7 +119,7 @@ def test_a_long_horizon_costs_no_more_than_it_needs():
 
 def test_iteration_goes_on_alone_when_elimination_has_no_room(monkeypatch):
     problem = grid(14, 0.6, 0.999)
-    monkeypatch.setattr(evaluator, "_MOST_ROOM", 2500)
+    monkeypatch.setattr(policy_evaluation, "_MOST_ROOM", 2500)
     expected = dense_values(problem.table, uniform(problem), 0.999)
     assert_allclose(policy_values(problem.table, uniform(problem), 0.999), expected, rtol=1e-10)
 
@@ -146,3 +147,10 @@ def test_a_value_depends_on_neither_its_batch_nor_its_thread(make, horizon):
 def test_a_policy_of_the_wrong_length_is_refused():
     with pytest.raises(hs.InputError, match="each of the 9 states"):
         start_values(grid(3, 0, 1).table, np.zeros((1, 8), np.int64), 0.9)
+
+
+def test_tables_of_every_origin_share_one_compiled_evaluation():
+    problem = grid(3, 0.2, 1)
+    hs.solve(problem)
+    ending_chance(pickle.loads(pickle.dumps(problem.table)), uniform(problem))
+    assert len(policy_evaluation._evaluate.signatures) == 1

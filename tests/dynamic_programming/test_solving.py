@@ -105,9 +105,9 @@ def test_undiscounted_values_match_the_best_of_all_policies(problem):
 )
 def test_values_match_the_linear_programme(make, discount):
     problem = make(discount)
-    moves, pay = dense(problem.table)
-    rows = (discount * moves - np.eye(problem.n_states)[:, None]).reshape(pay.size, -1)
-    least = scipy.optimize.linprog(np.ones(problem.n_states), rows, -pay.ravel(), bounds=(None, None)).x
+    transitions, reward = dense(problem.table)
+    rows = (discount * transitions - np.eye(problem.n_states)[:, None]).reshape(reward.size, -1)
+    least = scipy.optimize.linprog(np.ones(problem.n_states), rows, -reward.ravel(), bounds=(None, None)).x
     assert_allclose(hs.solve(problem).values, least, atol=1e-6)
 
 
@@ -163,7 +163,7 @@ def test_the_policy_finds_a_prize_that_the_discount_all_but_hides():
     assert policy_values(grid(60, 0.1, 1).table, solution.policy, 1.0)[0] > -140
 
 
-def test_a_long_walk_that_may_end_in_a_trap_is_doomed():
+def test_a_long_walk_that_may_end_in_a_trap_is_a_dead_end():
     place = np.arange(50_000)
     walk = np.stack([np.where(place, place - 1, 0), np.where(place, place + 1, 0).clip(max=place[-1])], 1)
     to = np.stack([walk, np.stack([place, place], 1)], 1)
@@ -176,12 +176,12 @@ def test_a_long_walk_that_may_end_in_a_trap_is_doomed():
 @settings(max_examples=60)
 @given(small_problems([0.5, 1]), st.sampled_from([1, 2, 7, 150]))
 def test_a_horizon_matches_backward_induction(problem, horizon):
-    solution, (moves, pay) = hs.solve(problem, horizon=horizon), dense(problem.table)
+    solution, (transitions, reward) = hs.solve(problem, horizon=horizon), dense(problem.table)
     best = attained = np.zeros(problem.n_states)
     for policy in solution.schedule()[::-1]:
-        q = np.where(problem.legal, pay + problem.discount * moves @ best, -np.inf)
+        q = np.where(problem.legal, reward + problem.discount * transitions @ best, -np.inf)
         best = q.max(axis=1)
-        attained = (pay + problem.discount * moves @ attained)[np.arange(len(best)), policy]
+        attained = (reward + problem.discount * transitions @ attained)[np.arange(len(best)), policy]
     close = solution.error_bound + 1e-14 * horizon
     assert_allclose(solution.q, q, rtol=0, atol=close)
     assert_allclose([solution.values, attained], [best, best], rtol=0, atol=close)
@@ -242,10 +242,10 @@ def test_what_cannot_be_solved_is_refused():
 
 @pytest.mark.parametrize("options", [{}, {"horizon": 10**9}])
 def test_an_interrupt_reaches_the_caller_from_inside_a_kernel(monkeypatch, options):
-    def interrupt_at_a_pulse(_progress, amount):
-        if amount == 0:
+    def interrupt_at_a_check(_progress, amount):
+        if amount < 1e-3:  # rounds of policy iteration report more than this
             _thread.interrupt_main()
 
-    monkeypatch.setattr(Progress, "advance", interrupt_at_a_pulse)
+    monkeypatch.setattr(Progress, "advance", interrupt_at_a_check)
     with pytest.raises(KeyboardInterrupt):
         hs.solve(grid(120, 0.6, 1), **options)

@@ -1,3 +1,7 @@
+import copy
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -115,3 +119,12 @@ def test_a_billion_states_are_refused():
 def test_an_absorbing_state_that_pays_nothing_ends_the_episode():
     problem = problem_of([(0, 0, 1, 1, 5, False), (1, 0, 1, 1, 0, False)])
     assert hs.learn(problem, hs.QLearning(), steps=10).episodes == 10
+
+
+@pytest.mark.parametrize("name", ["offsets", "next_state", "probability", "reward", "done", "start"])
+def test_a_table_cannot_be_written_to(name):
+    table = problem_of([(0, 0, 1, 1, -1, False), (1, 0, 0, 1, 2, True)]).table
+    replaced = replace(table, **{name: getattr(table, name).copy()})
+    for each in table, replaced, copy.deepcopy(table), pickle.loads(pickle.dumps(table)):
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(each, name)[0] = 1

@@ -1,162 +1,162 @@
-"""One step of looking ahead: q(s, a) = pay(s, a) + discount Σ p(t | s, a) v(t), and the best action."""
+"""The Bellman backup, q(s, a) = r(s, a) + discount Σ p(t | s, a) v(t), and sweeps of it over a table."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.chains import EPSILON, Moves
-from headstart.dynamic_programming.interrupts import Pulse
-from headstart.jit.callbacks import Callback
+from headstart.dynamic_programming.chains import EPSILON, Transitions
+from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.jit.compiling import Part, index, kernel
 from headstart.problems.problem import NO_ACTION
 from headstart.problems.tables.table import Table
 
-SLACK = 32 * EPSILON  # a gain this small, as a share of the terms summed, may be mere rounding
-_NOTHING = 1e-290  # differences between smaller numbers have few digits
-_SWEEPS_TO_A_CHOICE = 8
+ROUNDING = 32 * EPSILON  # a gain this small, as a share of the terms summed, may be mere rounding
+_TINY = 1e-290  # differences between smaller numbers have few digits
+_SWEEPS_PER_IMPROVEMENT = 8
 
 
-class Report(NamedTuple):
+class Improvement(NamedTuple):
     """What a step of improvement found."""
 
     changes: int  # states whose action changed
-    settled: bool  # whether every value is accurate
+    converged: bool  # whether every value is accurate
     residual: float  # the most by which a value differs from its best q, or from its action's
-    size: float  # the largest value, in magnitude
+    magnitude: float  # of the largest value
 
     @property
     def error(self) -> float:
         """The residual, with room for rounding. Values are wrong by at most this much for each step."""
-        return self.residual + SLACK * self.size
+        return self.residual + ROUNDING * self.magnitude
 
 
-class Lookahead(Part):
-    """A pair whose pay is -inf is never chosen. A state that holds NO_ACTION is worth 0."""
+class Bellman(Part):
+    """A pair whose reward is -inf is never chosen. A state that holds NO_ACTION is worth 0."""
 
-    moves: Moves
+    transitions: Transitions
     discount: float
-    pay: Floats
+    reward: Floats
     q: Floats
     best: Floats  # each state's largest q
 
     @classmethod
     def empty(cls, table: Table, discount: float) -> Self:
-        pairs = table.n_states * table.n_actions
-        return cls(Moves.of(table), discount, np.empty(pairs), np.empty(pairs), np.empty(table.n_states))
+        reward, q = (np.empty(table.n_states * table.n_actions) for _ in range(2))
+        return cls(Transitions.of(table), discount, reward, q, np.empty(table.n_states))
 
-    def look(self, pair: int, values: Floats) -> float:
-        moves, total = self.moves, 0.0
-        for outcome in moves.outcomes(pair):
-            later = values[moves.next_state[outcome]]
-            total += moves.probability[outcome] * (0.0 if moves.done[outcome] else later)
-        return float(self.pay[index(pair)] + self.discount * total)
+    def q_value(self, pair: int, values: Floats) -> float:
+        transitions, total = self.transitions, 0.0
+        for outcome in transitions.outcomes(pair):
+            later = values[transitions.next_state[outcome]]
+            total += transitions.probability[outcome] * (0.0 if transitions.done[outcome] else later)
+        return float(self.reward[index(pair)] + self.discount * total)
 
-    def size(self, state: int, action: int, values: Floats) -> float:
+    def magnitude(self, state: int, action: int, values: Floats) -> float:
         """The size of the terms that make up a q, which its rounding error is a share of."""
         if action == NO_ACTION:
             return 0.0
-        moves, pair = self.moves, state * self.moves.actions + action
-        size = abs(self.pay[index(pair)]) + _NOTHING
-        for outcome in moves.outcomes(pair):
-            if not moves.done[outcome]:
-                size += moves.probability[outcome] * abs(values[moves.next_state[outcome]])
+        transitions, pair = self.transitions, state * self.transitions.actions + action
+        size = abs(self.reward[index(pair)]) + _TINY
+        for outcome in transitions.outcomes(pair):
+            if not transitions.done[outcome]:
+                size += transitions.probability[outcome] * abs(values[transitions.next_state[outcome]])
         return float(min(size, 1e300))
 
-    def choose(self, state: int, values: Floats, policy: Ints, slack: float) -> tuple[float, float]:
-        """Change the action if another beats it by more than `slack`. Returns the best q and the chosen."""
-        q, first, choice = self.q, state * self.moves.actions, policy[index(state)]
-        best, rival = 0.0 if choice == NO_ACTION else -np.inf, choice
-        for action in range(self.moves.actions):
-            worth = q[index(first + action)] = self.look(first + action, values)
-            rival = action if worth > best else rival
-            best = worth if worth > best else best
-        held = 0.0 if choice == NO_ACTION else q[index(first + choice)]
-        if best - held > slack * abs(best) / 2:
-            noise = slack * (self.size(state, rival, values) + self.size(state, choice, values)) / 2
-            if best - held > noise:
-                policy[index(state)], held = rival, best
-        return best, held
+    def greedy(self, state: int, values: Floats, policy: Ints, rounding: float) -> tuple[float, float]:
+        """Take another action if it is better beyond `rounding`. Returns the best q, and the policy's."""
+        q, first, current = self.q, state * self.transitions.actions, policy[index(state)]
+        best, best_action = 0.0 if current == NO_ACTION else -np.inf, current
+        for action in range(self.transitions.actions):
+            value = q[index(first + action)] = self.q_value(first + action, values)
+            best_action = action if value > best else best_action
+            best = value if value > best else best
+        current_q = 0.0 if current == NO_ACTION else q[index(first + current)]
+        if best - current_q > rounding * abs(best) / 2:
+            terms = self.magnitude(state, best_action, values) + self.magnitude(state, current, values)
+            if best - current_q > rounding * terms / 2:
+                policy[index(state)], current_q = best_action, best
+        return best, current_q
 
-    def improve(self, values: Floats, policy: Ints, slack: float, accuracy: float, pulse: Pulse) -> Report:
-        """Choose in every state, leaving the values as they are."""
-        changes, settled, residual, largest = 0, True, 0.0, 0.0
+    def improve(
+        self, values: Floats, policy: Ints, rounding: float, accuracy: float, interrupts: InterruptCheck
+    ) -> Improvement:
+        """Make the policy greedy, leaving the values as they are."""
+        changes, converged, residual, largest = 0, True, 0.0, 0.0
         for state in range(len(values)):
-            choice, value = policy[state], values[state]
-            best, held = self.choose(state, values, policy, slack)
-            changes += policy[state] != choice
+            current, value = policy[state], values[state]
+            best, current_q = self.greedy(state, values, policy, rounding)
+            changes += policy[state] != current
             self.best[state] = best
             if np.isfinite(best):
-                miss = max(best - value, value - held)
+                miss = max(best - value, value - current_q)
                 residual, largest = max(residual, miss), max(largest, abs(best), abs(value))
-                if settled and miss > accuracy * abs(value):
-                    settled = miss <= 2 * slack * self.size(state, policy[state], values)
-            self.beat(state, pulse)
-        return Report(changes, settled, residual, largest)
+                if converged and miss > accuracy * abs(value):
+                    converged = miss <= 2 * rounding * self.magnitude(state, policy[state], values)
+            self.count_work(state, interrupts)
+        return Improvement(changes, converged, residual, largest)
 
-    def beat(self, state: int, pulse: Pulse) -> None:
+    def count_work(self, state: int, interrupts: InterruptCheck) -> None:
         """Count the work of a pass over the table, in blocks of states."""
         if state % 256 == 0:
-            offsets, actions = self.moves.offsets, self.moves.actions
+            offsets, actions = self.transitions.offsets, self.transitions.actions
             outcomes = offsets[min((state + 256) * actions, len(self.q))] - offsets[state * actions]
-            pulse.spend(outcomes + 256)
+            interrupts.count(outcomes + 256)
 
 
 @kernel
-def relax(
-    ahead: Lookahead,
+def value_iteration(
+    bellman: Bellman,
     values: Floats,
     policy: Ints,
-    slack: float,
+    rounding: float,
     accuracy: float,
     sweeps: int,
-    beat: Callback,
-    work: Ints,
+    interrupts: InterruptCheck,
 ) -> bool:
-    """Update values in place, up and down the table, choosing anew in two sweeps of every few.
+    """Sweep in place, up and down the table. Two sweeps in every few are greedy; the rest follow the policy.
 
-    Returns whether they came to rest.
+    Returns whether the values converged.
     """
-    pulse, last = Pulse(beat, work), len(values) - 1
+    last = len(values) - 1
     for sweep in range(sweeps):
-        chooses, moved = sweep % _SWEEPS_TO_A_CHOICE < 2, False
+        is_greedy, moved = sweep % _SWEEPS_PER_IMPROVEMENT < 2, False
         for place in range(last + 1):
             state = index(place if sweep % 2 else last - place)
-            if chooses:
-                _, value = ahead.choose(state, values, policy, slack)
-                moved |= abs(value - values[state]) > max(accuracy, slack) * abs(value) / 2 + _NOTHING
+            if is_greedy:
+                _, value = bellman.greedy(state, values, policy, rounding)
+                moved |= abs(value - values[state]) > max(accuracy, rounding) * abs(value) / 2 + _TINY
                 values[state] = value
             elif policy[state] != NO_ACTION:
-                values[state] = ahead.look(state * ahead.moves.actions + policy[state], values)
-            ahead.beat(state, pulse)
-        if chooses and not moved:
+                values[state] = bellman.q_value(state * bellman.transitions.actions + policy[state], values)
+            bellman.count_work(state, interrupts)
+        if is_greedy and not moved:
             return True
     return False
 
 
 @kernel
 def improve(
-    ahead: Lookahead,
+    bellman: Bellman,
     values: Floats,
     policy: Ints,
-    slack: float,
+    rounding: float,
     accuracy: float,
-    beat: Callback,
-    work: Ints,
-) -> Report:
-    return ahead.improve(values, policy, slack, accuracy, Pulse(beat, work))
+    interrupts: InterruptCheck,
+) -> Improvement:
+    return bellman.improve(values, policy, rounding, accuracy, interrupts)
 
 
 @kernel
-def start(ahead: Lookahead, policy: Ints, beat: Callback, work: Ints) -> None:
-    """Fill in the pay, and choose the action that pays most."""
-    moves = ahead.moves
+def start_greedily(bellman: Bellman, policy: Ints, interrupts: InterruptCheck) -> None:
+    """Fill in the expected rewards, and choose the action with the highest."""
+    transitions = bellman.transitions
     for state in range(len(policy)):
-        best, choice = -np.inf, NO_ACTION
-        for action in range(moves.actions):
-            pair = index(state * moves.actions + action)
-            pay = ahead.pay[pair] = moves.pay(pair) if len(moves.outcomes(pair)) else -np.inf
-            choice = action if pay > best else choice
-            best = pay if pay > best else best
-        policy[state] = choice
-        ahead.beat(state, Pulse(beat, work))
+        best, current = -np.inf, NO_ACTION
+        for action in range(transitions.actions):
+            pair = index(state * transitions.actions + action)
+            is_legal = len(transitions.outcomes(pair)) > 0
+            reward = bellman.reward[pair] = transitions.expected_reward(pair) if is_legal else -np.inf
+            current = action if reward > best else current
+            best = reward if reward > best else best
+        policy[state] = current
+        bellman.count_work(state, interrupts)

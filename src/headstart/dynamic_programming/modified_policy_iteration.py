@@ -1,6 +1,6 @@
-"""Opening rounds of policy iteration, which are all that a large, well-mixed table needs.
+"""Modified policy iteration, which is all that a large, well-mixed table needs.
 
-Such a table is slow to read, so the policy's links are kept apart and patched, and a state is looked
+Such a table is slow to read, so the policy's edges are kept apart and patched, and a state is looked
 at again only when another action could have caught up. Sweeps correct the level that all values share,
 and so converge as fast as the table mixes. Nothing here is trusted: the caller checks the result.
 """
@@ -8,10 +8,9 @@ and so converge as fast as the table mixes. Nothing here is trusted: the caller 
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.bellman import SLACK, Lookahead
+from headstart.dynamic_programming.bellman import ROUNDING, Bellman
 from headstart.dynamic_programming.chains import EPSILON, Chain
-from headstart.dynamic_programming.interrupts import Pulse
-from headstart.jit.callbacks import Callback
+from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.jit.compiling import Part, index, kernel
 from headstart.problems.problem import NO_ACTION
 
@@ -20,64 +19,64 @@ _SWEEPS_TO_HALVE = 6  # a table that takes more sweeps than this to halve an err
 _SHRINK = 0.1  # how much nearer to its values each round brings a policy that is still changing
 
 
-class Hurry(Part):
-    ahead: Lookahead
+class ModifiedPolicyIteration(Part):
+    bellman: Bellman
     policy: Ints
     values: Floats
     chain: Chain  # each state has room for its longest action
     before: Floats  # the values at the last round of choices
-    ceiling: Floats  # the most that any action not chosen can be worth
+    upper_bound: Floats  # the most that any action not chosen can be worth
 
     def make_room(self) -> None:
-        moves = self.ahead.moves
+        transitions = self.bellman.transitions
         for state in range(len(self.policy)):
             longest = 0
-            for pair in range(state * moves.actions, (state + 1) * moves.actions):
-                longest = max(longest, len(moves.outcomes(pair)))
+            for pair in range(state * transitions.actions, (state + 1) * transitions.actions):
+                longest = max(longest, len(transitions.outcomes(pair)))
             self.chain.offsets[state + 1] = self.chain.offsets[state] + longest
 
     def patch(self, state: int) -> None:
-        """Copy the links of the state's action."""
-        moves, chain, discount = self.ahead.moves, self.chain, self.ahead.discount
-        link, pay, leak = chain.offsets[state], 0.0, 1.0
+        """Copy the edges of the state's action."""
+        transitions, chain, discount = self.bellman.transitions, self.chain, self.bellman.discount
+        edge, reward, termination = chain.offsets[state], 0.0, 1.0
         if self.policy[state] != NO_ACTION:
-            pair = state * moves.actions + self.policy[state]
-            pay, leak = self.ahead.pay[pair], 1 - discount
-            for outcome in moves.outcomes(pair):
-                chance = discount * moves.probability[outcome]
-                if moves.done[outcome]:
-                    leak, chance = leak + chance, 0.0
-                chain.target[link], chain.chance[link] = moves.next_state[outcome], chance
-                link = index(link + 1)
-        for spare in range(link, chain.offsets[state + 1]):
-            chain.target[spare], chain.chance[spare] = state, 0.0
-        chain.pay[state], chain.leak[state] = pay, leak
+            pair = state * transitions.actions + self.policy[state]
+            reward, termination = self.bellman.reward[pair], 1 - discount
+            for outcome in transitions.outcomes(pair):
+                probability = discount * transitions.probability[outcome]
+                if transitions.done[outcome]:
+                    termination, probability = termination + probability, 0.0
+                chain.successor[edge], chain.probability[edge] = transitions.next_state[outcome], probability
+                edge = index(edge + 1)
+        for spare in range(edge, chain.offsets[state + 1]):
+            chain.successor[spare], chain.probability[spare] = state, 0.0
+        chain.reward[state], chain.termination[state] = reward, termination
 
     def backup(self, state: int) -> float:
-        total = self.chain.pay[state]
-        for link in self.chain.links(state):
-            total += self.chain.chance[link] * self.values[self.chain.target[link]]
+        total = self.chain.reward[state]
+        for edge in self.chain.edges(state):
+            total += self.chain.probability[edge] * self.values[self.chain.successor[edge]]
         return float(total)
 
-    def evaluate(self, shrink: float, accuracy: float, pulse: Pulse) -> bool:
+    def evaluate(self, shrink: float, accuracy: float, interrupts: InterruptCheck) -> bool:
         """Sweep until the change has shrunk by `shrink`, or meets `accuracy`. False if that is too slow."""
-        values, leak, states = self.values, self.chain.leak, len(self.values)
-        leaking, least, most = 0.0, np.inf, 0.0
+        values, termination, states = self.values, self.chain.termination, len(self.values)
+        total_termination, least, most = 0.0, np.inf, 0.0
         for state in range(states):
-            leaking += leak[state]
+            total_termination += termination[state]
             least, most = min(least, abs(values[state])), max(most, abs(values[state]))
         enough = max(accuracy * least / 2, 8 * EPSILON * most)
         level, sweeps, due = 0.0, 0, np.inf
         while True:
             total = largest = 0.0
             for state in range(states):
-                value = self.backup(state) - level * leak[state]
+                value = self.backup(state) - level * termination[state]
                 total += value - values[state]
                 largest = max(largest, abs(value - values[state]))
                 values[state] = value
-            # Half of the links lead to values that this sweep has renewed, which doubles its drift.
-            level += total / leaking / 2
-            pulse.spend(states + self.chain.offsets[states])
+            # Half of the edges lead to values that this sweep has renewed, which doubles its drift.
+            level += total / total_termination / 2
+            interrupts.count(states + self.chain.offsets[states])
             enough = enough if sweeps else max(enough, shrink * largest)
             if largest <= enough or (sweeps % _SWEEPS_TO_HALVE == 0 and not largest < due):
                 break
@@ -87,52 +86,60 @@ class Hurry(Part):
             values[state] += level
         return largest <= enough
 
-    def choose(self, pulse: Pulse) -> int:
+    def improve(self, interrupts: InterruptCheck) -> int:
         """Returns the number of actions changed."""
-        ahead, values, actions, rise, changes = self.ahead, self.values, self.ahead.moves.actions, 0.0, 0
+        bellman, values, actions, rise, changes = (
+            self.bellman,
+            self.values,
+            self.bellman.transitions.actions,
+            0.0,
+            0,
+        )
         for state in range(len(values)):
             rise, self.before[state] = max(rise, values[state] - self.before[state]), values[state]
         for state in range(len(values)):
-            self.ceiling[state] += ahead.discount * rise
-            ahead.beat(state, pulse)
-            if self.ceiling[state] <= values[state]:
+            self.upper_bound[state] += bellman.discount * rise
+            bellman.count_work(state, interrupts)
+            if self.upper_bound[state] <= values[state]:
                 continue
-            held = self.policy[state]
-            _, values[state] = ahead.choose(state, values, self.policy, SLACK)
-            ceiling = -np.inf
+            current = self.policy[state]
+            _, values[state] = bellman.greedy(state, values, self.policy, ROUNDING)
+            upper_bound = -np.inf
             for action in range(actions):
-                worth = ahead.q[index(state * actions + action)]
-                ceiling = max(ceiling, -np.inf if action == self.policy[state] else worth)
-            self.ceiling[state] = ceiling
-            if self.policy[state] != held:
+                value = bellman.q[index(state * actions + action)]
+                upper_bound = max(upper_bound, -np.inf if action == self.policy[state] else value)
+            self.upper_bound[state] = upper_bound
+            if self.policy[state] != current:
                 self.patch(state)
                 changes += 1
         return changes
 
 
-def hurry(
-    ahead: Lookahead, policy: Ints, values: Floats, accuracy: float, pulse: tuple[Callback, Ints]
+def modified_policy_iteration(
+    bellman: Bellman, policy: Ints, values: Floats, accuracy: float, interrupts: InterruptCheck
 ) -> bool:
     """Improve `policy` and `values`. Returns whether they are worth checking."""
     states = len(policy)
-    chain = Chain.empty(states, len(ahead.moves.next_state))
-    parts = Hurry(ahead, policy, values, chain, np.zeros(states), np.full(states, np.inf))
-    return _hurry(parts, accuracy, *pulse)
+    chain = Chain.empty(states, len(bellman.transitions.next_state))
+    method = ModifiedPolicyIteration(
+        bellman, policy, values, chain, np.zeros(states), np.full(states, np.inf)
+    )
+    return _iterate(method, accuracy, interrupts)
 
 
 @kernel
-def _hurry(parts: Hurry, accuracy: float, beat: Callback, work: Ints) -> bool:
-    pulse, states = Pulse(beat, work), len(parts.policy)
-    parts.make_room()
+def _iterate(method: ModifiedPolicyIteration, accuracy: float, interrupts: InterruptCheck) -> bool:
+    states = len(method.policy)
+    method.make_room()
     for state in range(states):
-        parts.patch(state)
-        parts.ahead.beat(state, pulse)
+        method.patch(state)
+        method.bellman.count_work(state, interrupts)
     changes = states
     for done in range(_MOST_ROUNDS):
         shrink = _SHRINK if changes > states // 10_000 else 0.0
-        if not parts.evaluate(shrink, accuracy, pulse):
+        if not method.evaluate(shrink, accuracy, interrupts):
             return False
-        before, changes = changes, parts.choose(pulse)
+        before, changes = changes, method.improve(interrupts)
         if changes == 0 and shrink == 0:
             return True
         if done < 3 and 0.75 * before < changes < 1.5 * before < states / 10:

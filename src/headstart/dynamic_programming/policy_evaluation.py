@@ -1,164 +1,208 @@
-"""The values of a chain without a horizon, one strongly connected component at a time."""
+"""Policy evaluation without a horizon, one strongly connected component at a time."""
 
 from typing import Self
 
 import numpy as np
 
-from headstart.arrays import Floats, Indices
-from headstart.dynamic_programming.chains import NOWHERE, Chain
+from headstart.arrays import Floats, Indices, Ints
+from headstart.dynamic_programming.chains import NOWHERE, Chain, InducedChain
 from headstart.dynamic_programming.components import Components
 from headstart.dynamic_programming.elimination import Elimination
-from headstart.dynamic_programming.gauss_seidel import ENDLESS, FULL_ACCURACY, Aim, Iteration
-from headstart.dynamic_programming.interrupts import Pulse
-from headstart.jit.compiling import Part, index
+from headstart.dynamic_programming.gauss_seidel import FULL_ACCURACY, UNLIMITED, GaussSeidel, StoppingRule
+from headstart.dynamic_programming.interrupts import InterruptCheck
+from headstart.jit.compiling import Part, index, inline, kernel
+from headstart.problems.tables.table import Table
 
-# How a chain came out, from best to worst.
-MET, UNFINISHED, CRAMPED = range(3)
+_CONVERGED, _UNFINISHED, _OUT_OF_ROOM = range(3)  # from best to worst
 
-TURN = 32  # sweeps in one turn of the race between iteration and elimination
+TURN = 32  # sweeps in one turn of the race between Gauss-Seidel and elimination
 _SMALL = 64  # components of this size go straight to elimination
-_THIN = 2.2  # with so few links to a state, elimination has the first turn
-_WINNING = 1e-3  # iteration keeps the turn while each one shrinks its error by this much
-_TRICKLE = 1e-40  # with this leak, a value is the average reward of a step divided by it
+_THIN = 2.2  # with so few edges to a state, elimination has the first turn
+_WINNING = 1e-3  # Gauss-Seidel keeps the turn while each one shrinks its error by this much
+_VANISHING = 1e-40  # with this termination probability, a value is the average reward divided by it
 _NO_GAIN = 1e-12  # an average reward this small, as a share of the largest, counts as 0
+_MOST_ROOM = 2**27  # entries for elimination, of 12 bytes each; past that, Gauss-Seidel goes on alone
 
 
-class Settler(Part):
-    """Room to work in. One component at a time is copied to `block`, with its values in `found`."""
+class PolicyEvaluation:
+    """Evaluates policies of one table. Each thread needs its own."""
 
-    components: Components
-    iteration: Iteration
-    elimination: Elimination
-    block: Chain
-    found: Floats
-    slot: Indices  # each state's number in the block, or NOWHERE
-    last_link: Indices
-    may_grow: bool  # whether a caller would try again with more room for elimination
+    def __init__(self, table: Table, discount: float, interrupts: InterruptCheck) -> None:
+        self._discount, self._interrupts, states = float(discount), interrupts, table.n_states
+        self._induced, self._components = InducedChain.empty(table), Components.empty(states)
+        self._block, self._sweeps = Block.empty(states, len(table.next_state)), GaussSeidel.empty(states)
+        self._make_room(states * min(states, 256) + 4096)
+
+    def run(self, policies: Ints, roots: Indices, values: Floats, rule: StoppingRule) -> bool:
+        """`values` is policies x roots, and holds a first guess. Returns whether the rule was met."""
+        while True:
+            parts = self._induced, self._components, self._block, self._sweeps, self._elimination
+            status, rows = _evaluate(*parts, policies, roots, values, self._discount, rule, self._interrupts)
+            if status != _OUT_OF_ROOM:
+                return status == _CONVERGED
+            self._make_room(8 * len(self._elimination.pool))
+            policies, values = policies[rows:], values[rows:]
+
+    def _make_room(self, room: int) -> None:
+        states = len(self._induced.states)
+        self._elimination = Elimination.empty(states, min(room, _MOST_ROOM), may_grow=room < _MOST_ROOM)
+
+
+class Block(Part):
+    """One component, as a chain of its own."""
+
+    chain: Chain
+    values: Floats
+    numbers: Indices  # each state's number in the block, or NOWHERE
+    last_edge: Indices  # to each state, so that repeated edges can be merged
 
     @classmethod
-    def empty(cls, states: int, links: int, room: int, may_grow: bool) -> Self:
-        parts = Components.empty(states), Iteration.empty(states), Elimination.empty(states, room)
-        slot, last_link = np.full((2, states), NOWHERE, np.uint32)
-        return cls(*parts, Chain.empty(states, links), np.empty(states), slot, last_link, may_grow)
+    def empty(cls, states: int, edges: int) -> Self:
+        numbers, last_edge = np.full((2, states), NOWHERE, np.uint32)
+        return cls(Chain.empty(states, edges), np.empty(states), numbers, last_edge)
 
-    def settle(self, chain: Chain, size: int, values: Floats, aim: Aim, pulse: Pulse) -> int:
-        """Turn the guess in `values` into the chain's values."""
-        outcome, start = MET, 0
-        for component in range(self.components.find(chain, size, pulse)):
-            end = int(self.components.ends[component])
-            if end == start + 1:
-                self.settle_state(chain, self.components.members[index(start)], values)
-            else:
-                members = self.components.members[start:end]
-                self.copy_block(chain, size, members, values)
-                outcome = max(outcome, self.settle_block(len(members), aim, pulse))
-                for number, state in enumerate(members):
-                    values[state], self.slot[state] = self.found[number], NOWHERE
-                if outcome == CRAMPED:
-                    break
-            start = end
-        return outcome
-
-    def settle_state(self, chain: Chain, state: int, values: Floats) -> None:
-        pay, leaving = chain.pay[state], chain.leak[state]
-        looped = False
-        for link in chain.links(state):
-            if chain.target[link] == state:
-                looped = True
-            else:
-                pay += chain.chance[link] * values[chain.target[link]]
-                leaving += chain.chance[link]
-        values[state] = pay / leaving if looped and pay != 0 else pay
-
-    def copy_block(self, chain: Chain, size: int, members: Indices, values: Floats) -> None:
-        """Links that leave the component become pay and leak. Those that stay put are scaled away."""
-        block, slot, links = self.block, self.slot, 0
+    def load(self, whole: Chain, size: int, members: Indices, values: Floats) -> None:
+        """Edges that leave the component become reward and termination. Self-loops are scaled away."""
+        chain, numbers, edges = self.chain, self.numbers, 0
         for state in members:
-            slot[state] = 0
+            numbers[state] = 0
         if len(members) > max(_SMALL, size // 16):
             # Sweeps are best made against the flow, and callers number the states along it.
             number = 0
             for state in range(size - 1, -1, -1):
-                if slot[state] == 0:
+                if numbers[state] == 0:
                     members[number] = state
                     number += 1
         for number, state in enumerate(members):
-            slot[state], self.found[number], self.last_link[number] = number, values[state], NOWHERE
+            numbers[state], self.values[number], self.last_edge[number] = number, values[state], NOWHERE
         for number, state in enumerate(members):
-            pay, leak, staying, first = chain.pay[state], chain.leak[state], 0.0, links
-            for link in chain.links(state):
-                target, chance = slot[chain.target[link]], chain.chance[link]
-                if target == NOWHERE:
-                    pay += chance * values[chain.target[link]]
-                    leak += chance
-                elif target != number:
-                    staying += chance
-                    if first <= self.last_link[target] < links:
-                        block.chance[self.last_link[target]] += chance
+            reward, termination, staying, first = whole.reward[state], whole.termination[state], 0.0, edges
+            for edge in whole.edges(state):
+                successor, probability = numbers[whole.successor[edge]], whole.probability[edge]
+                if successor == NOWHERE:
+                    reward += probability * values[whole.successor[edge]]
+                    termination += probability
+                elif successor != number:
+                    staying += probability
+                    if first <= self.last_edge[successor] < edges:
+                        chain.probability[self.last_edge[successor]] += probability
                     else:
-                        block.target[index(links)], block.chance[index(links)] = target, chance
-                        self.last_link[target] = links
-                        links += 1
-            block.offsets[number + 1] = links
-            scale = 1 / max(leak + staying, 1e-200)
-            block.pay[number], block.leak[number] = pay * scale, leak * scale
-            for link in block.links(number):
-                block.chance[link] *= scale
+                        chain.successor[index(edges)], chain.probability[index(edges)] = (
+                            successor,
+                            probability,
+                        )
+                        self.last_edge[successor] = edges
+                        edges += 1
+            chain.offsets[number + 1] = edges
+            scale = 1 / max(termination + staying, 1e-200)
+            chain.reward[number], chain.termination[number] = reward * scale, termination * scale
+            for edge in chain.edges(number):
+                chain.probability[edge] *= scale
 
-    def settle_block(self, size: int, aim: Aim, pulse: Pulse) -> int:
-        block, found = self.block, self.found
-        most = least = leak = total = 0.0
+
+@kernel
+def _evaluate(
+    induced: InducedChain,
+    components: Components,
+    block: Block,
+    sweeps: GaussSeidel,
+    elimination: Elimination,
+    policies: Ints,
+    roots: Indices,
+    root_values: Floats,
+    discount: float,
+    rule: StoppingRule,
+    interrupts: InterruptCheck,
+) -> tuple[int, int]:
+    """Returns the worst status, and the number of rows done."""
+    chain, values, status = induced.chain, induced.values, _CONVERGED
+    for row in range(len(policies)):
+        size = induced.load(policies[row], discount, roots, root_values[row], interrupts)
+        for component in range(components.find(chain, size, interrupts)):
+            members = components.members[components.starts[component] : components.starts[component + 1]]
+            if len(members) == 1:
+                values[members[0]] = _lone_value(chain, members[0], values)
+                continue
+            block.load(chain, size, members, values)
+            status = max(status, _solve(block, len(members), sweeps, elimination, rule, interrupts))
+            for number, state in enumerate(members):
+                values[state], block.numbers[state] = block.values[number], NOWHERE
+            if status == _OUT_OF_ROOM:
+                return status, row
+        induced.store(root_values[row])
+    return status, len(policies)
+
+
+@inline
+def _lone_value(chain: Chain, state: int, values: Floats) -> float:
+    """The value of a state that is a component by itself."""
+    reward, leaving, loops = chain.reward[state], chain.termination[state], False
+    for edge in chain.edges(state):
+        if chain.successor[edge] == state:
+            loops = True
+        else:
+            reward += chain.probability[edge] * values[chain.successor[edge]]
+            leaving += chain.probability[edge]
+    return float(reward / leaving if loops and reward != 0 else reward)
+
+
+@inline
+def _solve(
+    block: Block,
+    size: int,
+    sweeps: GaussSeidel,
+    elimination: Elimination,
+    rule: StoppingRule,
+    interrupts: InterruptCheck,
+) -> int:
+    """Nobody can tell which method suits a large block, so they take turns of equal work."""
+    chain, values = block.chain, block.values
+    lowest = highest = termination = total = 0.0
+    for state in range(size):
+        lowest, highest = min(lowest, chain.reward[state]), max(highest, chain.reward[state])
+        termination += chain.termination[state]
+        total += chain.reward[state]
+    if not np.isfinite(total) or lowest == highest:
+        return _fill(values, size, total)
+    if termination == 0 and (lowest == 0 or highest == 0):
+        return _fill(values, size, total * np.inf)
+    unit = (highest - lowest) / _VANISHING
+    if termination == 0:  # Gains and losses go on for ever: the average reward decides.
+        rule = StoppingRule(FULL_ACCURACY, FULL_ACCURACY * unit, UNLIMITED, False)
         for state in range(size):
-            most, least = max(most, block.pay[state]), min(least, block.pay[state])
-            leak += block.leak[state]
-            total += block.pay[state]
-        if not np.isfinite(total) or most == least:
-            return self.fill(size, total)
-        if leak == 0 and (most == 0 or least == 0):
-            return self.fill(size, total * np.inf)
-        unit = (most - least) / _TRICKLE
-        if leak == 0:  # Gains and losses go on for ever: the average decides.
-            aim = Aim(FULL_ACCURACY, FULL_ACCURACY * unit, ENDLESS, False)
-            for state in range(size):
-                block.leak[state], found[state] = _TRICKLE, 0.0
-        outcome = self.race(size, aim, pulse)
-        if leak == 0:
-            limit = found[0] * np.inf if abs(found[0]) > _NO_GAIN * unit else np.nan
-            self.fill(size, limit)
-        return outcome
+            chain.termination[state], values[state] = _VANISHING, 0.0
 
-    def fill(self, size: int, value: float) -> int:
-        for state in range(size):
-            self.found[state] = value
-        return MET
+    done, loaded, error, edges = 0, False, np.inf, int(chain.offsets[size])
+    while True:
+        if loaded or (size > _SMALL and edges > _THIN * size):
+            if done == 0:
+                sweeps.begin(chain, size, values)
+            turn = min(TURN if done else TURN // 2, rule.max_sweeps - done)
+            met = sweeps.run(chain, size, values, rule, turn, interrupts)
+            error, last_error = sweeps.error_bound(size), error
+            done += turn
+            if met or done >= rule.max_sweeps:
+                sweeps.finish(size, values, rule, met)
+                if not met:
+                    return _UNFINISHED
+                break
+            if done < TURN or error < _WINNING * last_error < np.inf:
+                continue
+        if not loaded:
+            elimination.load(chain, size)
+            loaded = True
+        if elimination.run(size, UNLIMITED if size <= _SMALL else TURN * (size + edges), interrupts):
+            elimination.substitute(size, values)
+            break
+        if elimination.is_full() and elimination.may_grow:
+            return _OUT_OF_ROOM
+    if termination == 0:
+        _fill(values, size, values[0] * np.inf if abs(values[0]) > _NO_GAIN * unit else np.nan)
+    return _CONVERGED
 
-    def race(self, size: int, aim: Aim, pulse: Pulse) -> int:
-        """Nobody can tell which method suits a large block, so they take turns of equal work."""
-        block, found, iteration, elimination = self.block, self.found, self.iteration, self.elimination
-        sweeps, loaded, gap, links = 0, False, np.inf, int(block.offsets[size])
-        is_thin = size <= _SMALL or links <= _THIN * size
-        while True:
-            if loaded or not is_thin:
-                if sweeps == 0:
-                    iteration.begin(block, size, found)
-                turn = min(TURN if sweeps else TURN // 2, aim.patience - sweeps)
-                met = iteration.run(block, size, found, aim, turn, pulse)
-                gap, last_gap = iteration.gap(size), gap
-                sweeps += turn
-                if met or sweeps >= aim.patience:
-                    iteration.finish(size, found, aim, met)
-                    return MET if met else UNFINISHED
-                if sweeps < TURN or gap < _WINNING * last_gap < np.inf:
-                    continue
-            if not loaded:
-                elimination.load(block, size)
-                loaded = True
-            if not elimination.is_full():
-                budget = ENDLESS if size <= _SMALL else TURN * (size + links)
-                elimination.run(size, budget, pulse)
-            if elimination.is_full():
-                if self.may_grow:
-                    return CRAMPED
-            elif elimination.is_done(size):
-                elimination.substitute(size, found)
-                return MET
+
+@inline
+def _fill(values: Floats, size: int, value: float) -> int:
+    for state in range(size):
+        values[state] = value
+    return _CONVERGED

@@ -10,142 +10,139 @@ from functools import cached_property
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.bellman import SLACK, Lookahead, Report, improve, relax, start
-from headstart.dynamic_programming.evaluator import Evaluator, PolicyBatch
-from headstart.dynamic_programming.gauss_seidel import ENDLESS, FULL_ACCURACY, Aim
-from headstart.dynamic_programming.interrupts import new_pulse
-from headstart.dynamic_programming.modified_policy_iteration import hurry
-from headstart.dynamic_programming.policy_evaluation import TURN
-from headstart.dynamic_programming.predecessors import Backward
+from headstart.dynamic_programming.bellman import (
+    ROUNDING,
+    Bellman,
+    Improvement,
+    improve,
+    start_greedily,
+    value_iteration,
+)
+from headstart.dynamic_programming.gauss_seidel import FULL_ACCURACY, UNLIMITED, StoppingRule
+from headstart.dynamic_programming.interrupts import InterruptCheck
+from headstart.dynamic_programming.modified_policy_iteration import modified_policy_iteration
+from headstart.dynamic_programming.policy_evaluation import TURN, PolicyEvaluation
+from headstart.dynamic_programming.reachability import TransitionGraph
 from headstart.problems.problem import NO_ACTION
 from headstart.problems.tables.table import Table
 from headstart.progress import Progress
 
-_LARGE = 2000  # states; with fewer, hurrying saves no time
+_LARGE = 2000  # states; with fewer, modified policy iteration saves no time
 _MOST_IDLE_ROUNDS = 30  # those that gain no more than rounding could
-_HASTE = 1 - 1e-6  # a discount that makes a leap prefer the quicker of two equal ways
 
 
-class Search:
+class PolicyIteration:
     """The best policy found so far, and its values. It starts from the best immediate rewards."""
 
     def __init__(self, table: Table, discount: float, tolerance: float, progress: Progress) -> None:
-        self.discount, self.pulse = discount, new_pulse(progress)
-        self.ahead = Lookahead.empty(table, discount)
-        self.pay, self.q = (each.reshape(table.n_states, -1) for each in (self.ahead.pay, self.ahead.q))
+        self.table, self.discount, self.interrupts = table, discount, InterruptCheck.of(progress)
+        self.bellman, shape = Bellman.empty(table, discount), (table.n_states, table.n_actions)
+        self.reward, self.q = self.bellman.reward.reshape(shape), self.bellman.q.reshape(shape)
         self.states = np.arange(table.n_states, dtype=np.uint32)
         self.values, self.policy = np.zeros(table.n_states), np.empty(table.n_states, np.int64)
-        start(self.ahead, self.policy, *self.pulse)
-        self._progress, self._shown, self._slack = progress, 0.0, SLACK
+        start_greedily(self.bellman, self.policy, self.interrupts)
+        self._progress, self._shown, self._rounding = progress, 0.0, ROUNDING
         self._accuracy = tolerance * (1 - discount) / 2  # the residual that will do, as a share of a value
         # Where rounding would hide such a residual, only a full evaluation is accurate enough.
-        self._trusts_residual = self._accuracy > SLACK
+        self._trusts_residual = self._accuracy > ROUNDING
         self._relative = max(tolerance / 8, FULL_ACCURACY) if self._trusts_residual else FULL_ACCURACY
 
     @cached_property
-    def backward(self) -> Backward:
-        return Backward(self.ahead.moves, self.pulse)
+    def graph(self) -> TransitionGraph:
+        return TransitionGraph(self.table, self.interrupts)
 
-    def look_ahead(self, policy: Ints) -> Report:
-        """Fill in `q` from the values, and improve `policy`."""
-        return improve(self.ahead, self.values, policy, self._slack, self._accuracy, *self.pulse)
+    def improve(self, policy: Ints) -> Improvement:
+        """Fill in `q` from the values, and make `policy` greedy."""
+        return improve(self.bellman, self.values, policy, self._rounding, self._accuracy, self.interrupts)
 
-    def run(self) -> Report:
+    def run(self) -> Improvement:
         """Improve the policy until none is better, or until one turns out to gain without limit."""
         if self.discount < 1 and len(self.states) > _LARGE:
-            if not hurry(self.ahead, self.policy, self.values, self._accuracy, self.pulse):
+            if not modified_policy_iteration(
+                self.bellman, self.policy, self.values, self._accuracy, self.interrupts
+            ):
                 self.values[:] = 0
-            elif (report := self.look_ahead(self.policy)).settled:
-                return report
-        rough = Aim(relative=1e-3, patience=ENDLESS if self.discount == 1 else TURN)
+            elif (last := self.improve(self.policy)).converged:
+                return last
+        rough = StoppingRule(relative=1e-3, max_sweeps=UNLIMITED if self.discount == 1 else TURN)
         self.values, _ = self._evaluate(self.policy, self.values, rough)
-        return self._climb()
+        return self._iterate()
 
-    def _climb(self) -> Report:
-        """Rounds of relaxing, evaluating and improving. Leaps grow rarer while they do not pay off."""
-        patience, idle, failed_leaps, rounds_to_leap = TURN, 0, 0, 0
+    def _iterate(self) -> Improvement:
+        """Rounds of sweeps, evaluation and improvement. Switching grows rarer while it gains little."""
+        max_sweeps, idle, failed_switches, rounds_to_switch = TURN, 0, 0, 0
         policy, guess = self.policy.copy(), self.values.copy()
         while True:
-            aim = Aim(self._relative, patience=patience)
-            values, exact = self._advance(policy, guess, aim)
+            rule = StoppingRule(self._relative, max_sweeps=max_sweeps)
+            values, exact = self._sweep_and_evaluate(policy, guess, rule)
             if self.discount == 1 and not (values >= self.values - 1e-9 * np.abs(self.values).max()).all():
                 # Rounding passed for a gain, and closed a loop.
-                self._slack, exact, idle = 8 * self._slack, False, idle + 1
+                self._rounding, exact, idle = 8 * self._rounding, False, idle + 1
             else:
                 self.policy, self.values = policy, values
             policy, guess = self.policy.copy(), self.values.copy()
-            report = self.look_ahead(policy)
-            idle += exact and (not report.changes or report.residual <= 1e-12 * report.size)
-            settled = report.settled and (self._trusts_residual or exact)
-            if self.discount < 1 and (settled or idle >= _MOST_IDLE_ROUNDS):
+            last = self.improve(policy)
+            idle += exact and (not last.changes or last.residual <= 1e-12 * last.magnitude)
+            converged = last.converged and (self._trusts_residual or exact)
+            if self.discount < 1 and (converged or idle >= _MOST_IDLE_ROUNDS):
                 self.policy = policy
-                return report
-            if (settled and not report.changes) or idle >= _MOST_IDLE_ROUNDS or self.values.max() == np.inf:
-                return report
-            self._show(report)
+                return last
+            if (converged and not last.changes) or idle >= _MOST_IDLE_ROUNDS or self.values.max() == np.inf:
+                return last
+            self._show(last)
             if not exact:
-                patience = min(2 * patience, ENDLESS // 2)
-            elif rounds_to_leap:
-                rounds_to_leap -= 1
-            elif report.changes:
-                trial = self._steered(policy, by_gain=failed_leaps % 2 == 0)
-                paid_off = self._leap(trial, policy, guess, aim) > 4 * report.changes
-                failed_leaps += not paid_off
-                rounds_to_leap = 0 if paid_off else 2 ** (failed_leaps // 2) - 1
+                max_sweeps = min(2 * max_sweeps, UNLIMITED // 2)
+            elif rounds_to_switch:
+                rounds_to_switch -= 1
+            elif last.changes and self._switch_policies(policy, guess, rule) <= 4 * last.changes:
+                failed_switches += 1
+                rounds_to_switch = 2 ** (failed_switches // 2) - 1
 
-    def _advance(self, policy: Ints, guess: Floats, aim: Aim) -> tuple[Floats, bool]:
-        """Improve `policy` by cheap sweeps. Returns its values, and whether they meet the aim."""
-        at_rest = relax(self.ahead, guess, policy, self._slack, self._accuracy, 2 * aim.patience, *self.pulse)
-        if at_rest and self._trusts_residual:
+    def _sweep_and_evaluate(self, policy: Ints, guess: Floats, rule: StoppingRule) -> tuple[Floats, bool]:
+        """Improve `policy` by cheap sweeps. Returns its values, and whether they meet the rule."""
+        converged = value_iteration(
+            self.bellman, guess, policy, self._rounding, self._accuracy, 2 * rule.max_sweeps, self.interrupts
+        )
+        if converged and self._trusts_residual:
             return guess, True
-        return self._evaluate(policy, guess, aim._replace(rising=True))
+        return self._evaluate(policy, guess, rule._replace(from_below=True))
 
-    def _steered(self, improved: Ints, by_gain: bool) -> Ints:
-        """A policy that heads for the states just improved: where that looks gainful, or from all below."""
-        trial, changed = improved.copy(), improved != self.policy
-        if by_gain:
-            held = np.where(self.policy == NO_ACTION, 0.0, self.q[self.states, self.policy])[:, np.newaxis]
-            advantage = self.q - np.maximum(held, -1e300)
-            advantage[np.abs(advantage) < self._slack * np.abs(held)] = 0
-            gain = np.where(changed, advantage[self.states, improved], 0.0)
-            self.backward.spread(advantage, min(self.discount, _HASTE), gain, 0.0, trial)
-        else:
-            below = self.values < self.ahead.best[changed].max()
-            costs = np.where(below[:, np.newaxis] & (self.pay > -np.inf), -1.0, -np.inf)
-            self.backward.spread(costs, 1.0, np.where(changed, 0.0, -np.inf), -np.inf, trial)
-        return trial
+    def _switch_policies(self, policy: Ints, guess: Floats, rule: StoppingRule) -> int:
+        """Try heading for the states just improved, and switch to that wherever it is worth more.
 
-    def _leap(self, trial: Ints, policy: Ints, guess: Floats, aim: Aim) -> int:
-        """Take the trial's action and value wherever it proves better. Returns how many actions changed.
-
-        A round moves a gain by only so many states, so without leaps a long corridor takes many rounds.
+        A round carries a gain only so far, so without this a corridor takes rounds in proportion to its
+        length. Returns how many actions changed.
         """
+        best, improved = self.bellman.best, policy != self.policy
+        worse = self.values < best[improved].max()
+        route = self.graph.route_to(improved, worse[:, np.newaxis] & (self.reward > -np.inf))
+        trial = np.where(route == NO_ACTION, policy, route)
         if np.array_equal(trial, policy):
             return 0
-        values, _ = self._evaluate(trial, guess, aim)
-        margin = self._slack * np.minimum(np.abs(self.ahead.best), 1e300) + 1e-290
+        values, _ = self._evaluate(trial, guess, rule)
+        margin = self._rounding * np.minimum(np.abs(best), 1e300) + 1e-290
         # With a discount, a tie goes to the trial: it heads for gains too far off for a float to show.
-        better = values > self.ahead.best + (margin if self.discount == 1 else -margin)
+        better = values > best + (margin if self.discount == 1 else -margin)
         switched = better & (trial != policy)
         policy[switched], guess[better] = trial[switched], values[better]
         return int(switched.sum())
 
-    def _evaluate(self, policy: Ints, guess: Floats, aim: Aim) -> tuple[Floats, bool]:
-        """The policy's values, and whether they meet the aim."""
-        # Episodes tend to flow up the values, and the evaluator likes states numbered along the flow.
+    def _evaluate(self, policy: Ints, guess: Floats, rule: StoppingRule) -> tuple[Floats, bool]:
+        """The policy's values, and whether they meet the rule."""
+        # Episodes tend to flow up the values, and evaluation likes states numbered along the flow.
         first, half = np.where(np.abs(guess) < 1e250, guess, 0.0), len(guess) // 2
         way = -1 if first[:half].sum() > first[len(guess) - half :].sum() else 1
-        batch = PolicyBatch(policy[np.newaxis], self.states[::way].copy(), first[np.newaxis, ::way].copy())
-        met = self._evaluator.settle(batch, aim)
-        return batch.values[0, ::way].copy(), met
+        values = first[np.newaxis, ::way].copy()
+        met = self._evaluation.run(policy[np.newaxis], self.states[::way].copy(), values, rule)
+        return values[0, ::way].copy(), met
 
     @cached_property
-    def _evaluator(self) -> Evaluator:
-        return Evaluator(self.ahead.moves, self.discount, self._progress)
+    def _evaluation(self) -> PolicyEvaluation:
+        return PolicyEvaluation(self.table, self.discount, self.interrupts)
 
-    def _show(self, report: Report) -> None:
+    def _show(self, last: Improvement) -> None:
         """Progress is the share of a float's digits that are right."""
-        if 0 < report.error < report.size:
-            share = max(math.log(report.error / report.size, SLACK), self._shown)
+        if 0 < last.error < last.magnitude:
+            share = max(math.log(last.error / last.magnitude, ROUNDING), self._shown)
             self._progress.advance(share - self._shown)
             self._shown = share

@@ -5,12 +5,16 @@ horizon, one that may never end is worth -inf or +inf if it goes on losing or ga
 if its cycles pay nothing, and NaN if the sum is undefined.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.chains import Moves
-from headstart.dynamic_programming.evaluator import Evaluator, PolicyBatch
-from headstart.dynamic_programming.gauss_seidel import Aim
+from headstart.dynamic_programming.chains import InducedChain
+from headstart.dynamic_programming.finite_horizon import FiniteHorizon, evaluate_over_horizon
+from headstart.dynamic_programming.gauss_seidel import FULL_ACCURACY, StoppingRule
+from headstart.dynamic_programming.interrupts import InterruptCheck
+from headstart.dynamic_programming.policy_evaluation import PolicyEvaluation
 from headstart.errors import InputError
 from headstart.problems.tables.table import Table
 
@@ -19,8 +23,10 @@ _CURVE_ACCURACY = 1e-8
 
 def policy_values(table: Table, policy: Ints | Floats, discount: float, horizon: int | None = None) -> Floats:
     """The value of each state."""
-    moves, policies = _as_actions(table, policy)
-    values: Floats = _values(table, moves, policies, np.arange(table.n_states), discount, horizon, Aim())[0]
+    if policy.ndim == 2:
+        table, policy = _averaged(table, policy), np.zeros(table.n_states, np.int64)
+    policies, states = np.asarray(policy, np.int64)[np.newaxis], np.arange(table.n_states)
+    values: Floats = _values(table, policies, states, discount, horizon, FULL_ACCURACY)[0]
     return values
 
 
@@ -30,16 +36,13 @@ def start_values(table: Table, policies: Ints, discount: float, horizon: int | N
     Only the states that a policy reaches cost time.
     """
     starts = np.flatnonzero(table.start > 0)
-    values = _values(table, Moves.of(table), policies, starts, discount, horizon, Aim(_CURVE_ACCURACY))
-    return _mean(values, table.start[starts])
+    return _mean(_values(table, policies, starts, discount, horizon, _CURVE_ACCURACY), table.start[starts])
 
 
 def ending_chance(table: Table, policy: Ints | Floats) -> float:
     """The probability that an episode ever ends."""
-    moves, policies = _as_actions(table, policy)
-    paid_to_end = moves._replace(reward=moves.done.astype(np.float64))
-    chances = _values(table, paid_to_end, policies, np.arange(table.n_states), 1.0, None, Aim())
-    return min(from_start(table, chances[0]), 1.0)
+    rewarded_for_ending = replace(table, reward=table.done.astype(np.float64))
+    return min(from_start(table, policy_values(rewarded_for_ending, policy, 1.0)), 1.0)
 
 
 def from_start(table: Table, values: Floats) -> float:
@@ -56,26 +59,25 @@ def _mean(values: Floats, weights: Floats) -> Floats:
 
 
 def _values(
-    table: Table, moves: Moves, policies: Ints, roots: Ints, discount: float, horizon: int | None, aim: Aim
+    table: Table, policies: Ints, roots: Ints, discount: float, horizon: int | None, accuracy: float
 ) -> Floats:
     """Policies x roots."""
     if policies.shape[1:] != (table.n_states,):
         raise InputError(f"a policy needs an action for each of the {table.n_states:,} states")
-    values = np.zeros((len(policies), len(roots)))
-    batch = PolicyBatch(np.require(policies, np.int64, ["C", "W"]), roots.astype(np.uint32), values)
+    values, interrupts = np.zeros((len(policies), len(roots))), InterruptCheck.of(None)
+    batch = np.require(policies, np.int64, ["C", "W"]), roots.astype(np.uint32), values
     if horizon is None:
-        Evaluator(moves, discount).settle(batch, aim)
+        PolicyEvaluation(table, discount, interrupts).run(*batch, StoppingRule(accuracy))
     else:
-        Evaluator(moves, discount).step(batch, max(horizon, 0))
+        induced, method = InducedChain.empty(table), FiniteHorizon.empty(table.n_states)
+        evaluate_over_horizon(induced, method, *batch, float(discount), max(int(horizon), 0), interrupts)
     return values
 
 
-def _as_actions(table: Table, policy: Ints | Floats) -> tuple[Moves, Ints]:
-    """Moves, and a batch of one policy. Probabilities are blended into moves that have a single action."""
-    if policy.ndim == 1:
-        return Moves.of(table), np.asarray(policy, np.int64)[np.newaxis]
-    chance = table.probability * np.repeat(policy.ravel(), np.diff(table.offsets))
-    kept = np.flatnonzero(chance > 0)
+def _averaged(table: Table, policy: Ints | Floats) -> Table:
+    """A table whose one action is to draw an action with the policy's probabilities."""
+    probability = table.probability * np.repeat(policy.ravel(), np.diff(table.offsets))
+    kept = np.flatnonzero(probability > 0)
     offsets = np.searchsorted(kept, table.offsets[:: table.n_actions])
-    blend = Moves(1, offsets, table.next_state[kept], chance[kept], table.reward[kept], table.done[kept])
-    return blend, np.zeros((1, table.n_states), np.int64)
+    outcomes = table.next_state[kept], probability[kept], table.reward[kept], table.done[kept]
+    return Table(table.n_states, 1, offsets, *outcomes, table.start)

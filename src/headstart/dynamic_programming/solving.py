@@ -8,9 +8,9 @@ import pandas as pd
 
 from headstart.arrays import Floats, Ints
 from headstart.checks import MAX_PAIRS, check_count, check_number
-from headstart.dynamic_programming.backward_induction import induce
-from headstart.dynamic_programming.bellman import SLACK
-from headstart.dynamic_programming.policy_iteration import Search
+from headstart.dynamic_programming.backward_induction import backward_induction
+from headstart.dynamic_programming.bellman import ROUNDING
+from headstart.dynamic_programming.policy_iteration import PolicyIteration
 from headstart.dynamic_programming.policy_values import from_start
 from headstart.dynamic_programming.undiscounted import solve_undiscounted
 from headstart.errors import InputError
@@ -54,8 +54,8 @@ class Solution:
             raise InputError(f"a schedule of {size} is too large; the limit is {MAX_PAIRS:,} entries")
         schedule = np.empty((self.horizon, len(self.policy)), np.int64)
         with Progress("Solving", 1) as progress:
-            search = Search(_table_of(self.problem), self.problem.discount, 0.0, progress)
-            induce(search, self.horizon, progress, schedule)
+            solver = PolicyIteration(_table_of(self.problem), self.problem.discount, 0.0, progress)
+            backward_induction(solver, self.horizon, progress, schedule)
         return schedule
 
     def __repr__(self) -> str:
@@ -75,17 +75,20 @@ def solve(problem: Problem, *, horizon: int | None = None, tolerance: float = 1e
     tolerance = check_number("tolerance", tolerance, 0, 1)
     horizon = None if horizon is None else check_count("horizon", horizon)
     with Progress("Solving", 1) as progress:
-        search = Search(table, discount, tolerance, progress)
+        solver = PolicyIteration(table, discount, tolerance, progress)
         steps = 1 / (1 - discount) if discount < 1 else math.inf
         if horizon is not None:
-            step_error, steps = 4 * SLACK * induce(search, horizon, progress), min(steps, horizon)
+            step_error, steps = (
+                4 * ROUNDING * backward_induction(solver, horizon, progress),
+                min(steps, horizon),
+            )
         elif discount < 1:
-            step_error = search.run().error
+            step_error = solver.run().error
         else:
-            step_error, steps = solve_undiscounted(search, table, problem.states.text)
+            step_error, steps = solve_undiscounted(solver, problem.states.text)
     bound = step_error * steps if step_error else 0.0
-    value = from_start(table, search.values)
-    return Solution(problem, horizon, value, search.values, search.q, search.policy, bound)
+    value = from_start(table, solver.values)
+    return Solution(problem, horizon, value, solver.values, solver.q, solver.policy, bound)
 
 
 def _table_of(problem: Problem) -> Table:

@@ -1,89 +1,77 @@
 """Solving at discount 1, where a policy may never end.
 
-An episode is *safe* once it ends, or can go on for ever without any reward. A state is *doomed* if no
-policy is sure to become safe from it. Policy iteration is right if it starts from a policy that becomes
-safe wherever one can.
+A policy is *proper* from a state if it is sure to end, or to go on for ever without any reward. A state
+from which none is proper is a *dead end*. Policy iteration is right if it starts from a policy that is
+proper everywhere else.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from headstart.arrays import Flags
-from headstart.dynamic_programming.evaluator import Evaluator, PolicyBatch
-from headstart.dynamic_programming.gauss_seidel import Aim
-from headstart.dynamic_programming.policy_iteration import Search
+from headstart.dynamic_programming.gauss_seidel import StoppingRule
+from headstart.dynamic_programming.policy_evaluation import PolicyEvaluation
+from headstart.dynamic_programming.policy_iteration import PolicyIteration
 from headstart.errors import InputError
 from headstart.problems.problem import NO_ACTION
-from headstart.problems.tables.table import Table
 
 _REMEDY = "give a discount below 1, or a horizon"
 
 
-def solve_undiscounted(search: Search, table: Table, name: Callable[[int], str]) -> tuple[float, float]:
-    """Run the search, leaving -inf in the doomed states. `name` gives a state's label, for messages.
+def solve_undiscounted(solver: PolicyIteration, name: Callable[[int], str]) -> tuple[float, float]:
+    """Run the solver, leaving -inf in the dead ends. `name` gives a state's label, for messages.
 
-    Returns the error in one step, and the most steps that the policy can expect to take to safety.
+    Returns the error in one step, and the most steps for which the policy can expect rewards to go on.
     """
-    backward, pay = search.backward, search.pay.copy()
-    doomed = _head_for_safety(search, table)
-    trapped = np.zeros_like(table.legal)
-    if doomed.any():
-        risky = _pairs_with(table, doomed[table.next_state] & ~table.done) | doomed[:, np.newaxis]
-        # A loop among the doomed may gain. As they can stop for nothing, the search will find it.
-        trapped = backward.lasting(table.legal & doomed[:, np.newaxis] & (backward.ending == 0))
-        trapped &= (pay[trapped] > 0).any()
-        search.pay[risky & ~trapped] = -np.inf
-    report = search.run()
+    graph, legal, reward = solver.graph, solver.table.legal, solver.reward.copy()
+    dead = _start_proper(solver)
+    trapped = np.zeros_like(legal)
+    if dead.any():
+        risky = graph.leads_to(dead) | dead[:, np.newaxis]
+        # A loop among dead ends may gain. As they can stop for nothing, the solver will find it.
+        trapped = graph.closed_subset(legal & dead[:, np.newaxis] & ~graph.leads_to(~dead, or_ends=True))
+        trapped &= (reward[trapped] > 0).any()
+        solver.reward[risky & ~trapped] = -np.inf
+    last = solver.run()
 
-    if (search.values == np.inf).any():
-        state = name(int(search.values.argmax()))
+    if (solver.values == np.inf).any():
+        state = name(int(solver.values.argmax()))
         raise InputError(f"at discount 1, a policy can gain without limit from state {state}; {_REMEDY}")
     if trapped.any():
-        even = backward.lasting(trapped & (search.q >= search.values[:, np.newaxis] - 4 * report.error))
+        even = graph.closed_subset(trapped & (solver.q >= solver.values[:, np.newaxis] - 4 * last.error))
         if even.any():
             fault = f"state {name(int(even.any(axis=1).argmax()))} has no value"
             raise InputError(f"at discount 1, {fault}: its gains and losses cancel for ever; {_REMEDY}")
-    if doomed.any():
-        search.pay[:] = pay
-        search.values[doomed], search.policy[doomed] = -np.inf, pay[doomed].argmax(axis=1)
-        report = search.look_ahead(search.policy.copy())
-    return report.error, _most_steps(search, doomed)
+    if dead.any():
+        solver.reward[:] = reward
+        solver.values[dead], solver.policy[dead] = -np.inf, reward[dead].argmax(axis=1)
+        last = solver.improve(solver.policy.copy())
+    return last.error, _most_steps(solver, dead)
 
 
-def _most_steps(search: Search, doomed: Flags) -> float:
-    chosen = np.arange(search.pay.shape[1]) == search.policy[:, np.newaxis]
-    rests = search.backward.lasting(chosen & (search.pay == 0)).any(axis=1)
-    policy, steps = np.where(rests | doomed, NO_ACTION, search.policy), np.zeros((1, len(doomed)))
-    moves = search.ahead.moves
-    counter = Evaluator(moves._replace(reward=np.ones(len(moves.reward))), 1.0)
-    counter.settle(PolicyBatch(policy[np.newaxis], search.states, steps), Aim(relative=0.1))
-    return 1.1 * float(steps.max()) + 1
-
-
-def _head_for_safety(search: Search, table: Table) -> Flags:
-    """Give the search its first policy. Returns which states are doomed; they get no action."""
-    backward, acts = search.backward, table.legal.any(axis=1)
-    resting = backward.lasting(search.pay == 0)
-    rests = resting.any(axis=1)
-    allowed = table.legal
+def _start_proper(solver: PolicyIteration) -> Flags:
+    """Give the solver its first policy. Returns which states are dead ends; they get no action."""
+    graph, table = solver.graph, solver.table
+    resting = graph.closed_subset(solver.reward == 0)
+    rests, allowed = resting.sum(axis=1) > 0, table.legal
     while True:
-        with np.errstate(divide="ignore", over="ignore"):
-            steps = np.where(allowed & (backward.ending > 0), np.minimum(1 / backward.ending, 1e300), np.inf)
-        gain = np.where(rests, 0.0, -steps.min(axis=1))
-        search.policy = np.where(rests, resting.argmax(axis=1), steps.argmin(axis=1))
-        backward.spread(np.where(allowed, -1.0, -np.inf), 1.0, gain, -np.inf, search.policy)
-        lost = gain == -np.inf
+        solver.policy = np.where(rests, resting.argmax(axis=1), graph.route_to(rests, allowed, or_end=True))
+        lost: Flags = solver.policy == NO_ACTION
         if not allowed[lost].any():
-            search.policy[lost] = NO_ACTION
-            doomed: Flags = lost & acts
-            return doomed
-        # Staying put is no way out. Dropping it here dooms a whole corridor in one round.
-        leaves = table.done | (table.next_state != table.pair // table.n_actions)
-        allowed = backward.lasting(allowed & ~lost[:, np.newaxis] & (resting | _pairs_with(table, leaves)))
+            return lost & table.legal.any(axis=1)
+        # Staying put is no way out. Dropping it here rules out a whole corridor in one round.
+        useful, pair = resting.copy(), table.pair
+        useful.flat[pair[table.done | (table.next_state != pair // table.n_actions)]] = True
+        allowed = graph.closed_subset(allowed & ~lost[:, np.newaxis] & useful)
 
 
-def _pairs_with(table: Table, outcomes: Flags) -> Flags:
-    found = np.zeros(table.legal.size, np.bool_)
-    found[table.pair[outcomes]] = True
-    return found.reshape(table.legal.shape)
+def _most_steps(solver: PolicyIteration, dead: Flags) -> float:
+    chosen = np.arange(solver.table.n_actions) == solver.policy[:, np.newaxis]
+    rests = solver.graph.closed_subset(chosen & (solver.reward == 0)).any(axis=1)
+    policy, steps = np.where(rests | dead, NO_ACTION, solver.policy), np.zeros((1, len(dead)))
+    counting = replace(solver.table, reward=np.ones(len(solver.table.reward)))
+    evaluation = PolicyEvaluation(counting, 1.0, solver.interrupts)
+    evaluation.run(policy[np.newaxis], solver.states, steps, StoppingRule(relative=0.1))
+    return 1.1 * float(steps.max()) + 1

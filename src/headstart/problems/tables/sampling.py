@@ -6,7 +6,7 @@ keeps with some chance, and another's. A table gets the simplest sampler that fi
 
 import numpy as np
 
-from headstart.arrays import Flags, Floats, Indices, Ints, Record, Records
+from headstart.arrays import Flags, Floats, Indices, Ints, Record, Records, read_only
 from headstart.engine.contracts import Environment
 from headstart.engine.prng import PRNGKey, below, upper_half
 from headstart.jit.compiling import Part, index, inline, kernel
@@ -95,7 +95,7 @@ def sampler(offsets: Ints, probability: Floats, next_state: Indices, reward: Flo
     outcomes["keep"] = np.uint32(_ALWAYS) + done
     rows, widest = len(offsets) - 1, int(np.diff(offsets).max())
     if rows * widest > max(2 * len(outcomes), _SMALL_TABLE):
-        return RaggedSampler(_slots(outcomes, probability, offsets, offsets), offsets)
+        return RaggedSampler(_slots(outcomes, probability, offsets, offsets), offsets.copy())
     slots = _slots(outcomes, probability, offsets, np.arange(rows + 1) * widest).reshape(rows, widest, 2)
     if widest == 1:
         return CertainSampler(slots[:, 0, 0].copy())
@@ -115,7 +115,9 @@ def start_sampler(start: Floats) -> Sampler:
 
 def _slots(outcomes: Records, probability: Floats, offsets: Ints, slot_offsets: Ints) -> Records:
     slots = np.zeros((slot_offsets[-1], 2), _OUTCOME)
-    _fill(slots, slot_offsets, outcomes, probability, offsets, np.empty(np.diff(slot_offsets).max()))
+    share = np.empty(np.diff(slot_offsets).max())
+    # Read-only as a table's arrays are, so that one compiled variant serves all callers.
+    _fill(slots, read_only(slot_offsets), outcomes, read_only(probability), read_only(offsets), share)
     return slots
 
 

@@ -8,12 +8,12 @@ to the outcome: nothing is earned after one that is `done`.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from headstart.arrays import Flags, Floats, Indices, Ints, Keys
+from headstart.arrays import Flags, Floats, Indices, Ints, Keys, read_only
 from headstart.checks import MAX_REWARD, check_size
 from headstart.engine.contracts import Environment
 from headstart.errors import InputError
@@ -26,7 +26,10 @@ SUM_TOLERANCE = 0.0101
 
 @dataclass(frozen=True, eq=False)
 class Table(Dynamics):
-    """Build one with `from_outcomes`, which checks all that compiled code relies on."""
+    """Build one with `from_outcomes`, which checks all that compiled code relies on.
+
+    Its arrays are read-only, as compiled code checks no bounds.
+    """
 
     n_states: int
     n_actions: int
@@ -36,6 +39,14 @@ class Table(Dynamics):
     reward: Floats
     done: Flags
     start: Floats
+
+    def __post_init__(self) -> None:
+        for name in "offsets", "next_state", "probability", "reward", "done", "start":
+            object.__setattr__(self, name, read_only(getattr(self, name)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # a copied or unpickled array may be writeable again
 
     @classmethod
     def from_outcomes(

@@ -1,7 +1,11 @@
 import gzip
+import io
+import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,6 +55,11 @@ SAVED_AS = {
     "comments": PLAIN.replace("\n", "\n# checked, twice\n"),
     "trailing separators": PLAIN.replace("5\n", "5,,\n"),
     "index column": ",state,action,reward\n0,neuf,réparer,0.5\n1,usé,attendre,-1250.25\n",
+    "a comma within a heading": SEMICOLONS.replace("reward", "reward (EUR, net)"),
+    "a heading of two lines": PLAIN.replace("reward", '"reward\n(EUR)"'),
+    "a space before a quoted comma": PLAIN.replace("-1250.25", ' "-1,250.25"'),
+    "short rows": PLAIN.replace("reward", "reward,note"),
+    "a code fence": f"```csv\n{PLAIN}```\n",
     "formatted numbers": PLAIN.replace("0.5", "50%").replace("-1250.25", '"−1,250.25 €"'),
 }
 
@@ -77,6 +86,67 @@ def test_gzip_parquet_and_frames_agree(read):
 def test_spreadsheets_code_pages(read, words, encoding):
     text = "state;action\r\n" + "".join(f"{state};{action}\r\n" for state in words for action in words)
     assert labels(read(text.encode(encoding)))[:: len(words)] == words
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("año", "cp1252"), ("æble", "cp1252"), ("£", "cp1252"), ("낮음", "cp949")]
+)
+def test_a_guessed_encoding_is_named_and_can_be_overruled(read, caplog, word, encoding):
+    content = f"state,action\n{word},go\n".encode(encoding)
+    assert labels(read(content, encoding=encoding)) == labels(read(content.decode(encoding))) == [word]
+    assert not caplog.text
+    (guessed,) = labels(read(content))
+    assert guessed == word.encode(encoding).decode(re.search(r"guessed to be (\w+)", caplog.text)[1])
+
+
+def test_colour_codes_do_not_make_a_file_binary(read):
+    assert labels(read("state,action\n\x1b[31mred\x1b[0m,go\n")) == ["\x1b[31mred\x1b[0m"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",state,action,next_state,probability,reward\n0,s1,move,s2,1.0,5\n1,s2,stay,s1,1.0,2\n",
+        ",episode,state,action,reward\n0,1,start,move,5\n1,1,mid,stop,2\n",
+        ",left,down\n0,0.3,0.1\n1,0.1,0.3\n",
+        "player,2,3,4\n17,S,S,S\nAA,P,R,S\n",
+        "x,action\n1|2|3,left|up\n4|5|6,left|down\n",
+        "now;gain (EUR, net)\na;1,5\nb;2,5\n",
+    ],
+)
+def test_the_first_line_is_the_header_of_a_file_without_a_title(read, text):
+    sheet = read(text)
+    assert (len(sheet), sheet.where(0)[-6:]) == (2, "line 2")
+    assert len(sheet.headings) > 1 and all(heading in text.split("\n")[0] for heading in sheet.headings)
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ('state,reward\na,"1,250.5"\nb,"-5,000"\nc,1.125\n', [1250.5, -5000, 1.125]),
+        ('state,reward\na,"$2,000,000"\nb,"($5,000)"\n', [2e6, -5000]),
+        ('prob,reward\n0.5,"-5,000"\n', [-5000]),
+        ("state;reward\na;0,5\nb;1.250\nc;1,125\n", [0.5, 1250, 1.125]),
+    ],
+)
+def test_other_amounts_show_which_mark_groups_thousands(read, text, numbers):
+    assert read(text).numbers("reward").tolist() == numbers
+
+
+def test_parquet_columns_of_any_type_are_labels(read):
+    words = pa.array(["low", None, "high"]).dictionary_encode()
+    table = pa.table({"note": words, "state": words.fill_null("low"), "action": pa.array([2**60 + 1, 1, 1])})
+    pyarrow.parquet.write_table(table, file := io.BytesIO())
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    for sheet in read(file.getvalue(), "a.parquet"), read(frame.to_parquet(), "b.parquet"), read_sheet(frame):
+        assert (labels(sheet), labels(sheet, "action")) == (["low", "low", "high"], [2**60 + 1, 1, 1])
+
+
+def test_a_heading_is_spelt_out_once_however_many_there_are(monkeypatch):
+    sheet, calls = read_sheet(pd.DataFrame(1, [0], [f"c{number}" for number in range(400)])), []
+    monkeypatch.setattr("headstart.files.sheet.spelling", lambda heading: calls.append(heading) or heading)
+    assert [sheet.named(heading) for heading in sheet.headings] == sheet.headings
+    assert len(calls) <= 400
 
 
 @given(st.text(st.characters(categories=["L"]), min_size=1, max_size=4))
@@ -126,7 +196,10 @@ def test_a_message_names_the_line_that_an_editor_shows(read, ending, encoding):
         ("state,reward\na,inf\n", "line 2: the reward is inf"),
         ('state,reward\na,"1,250"\n', "'1,250' could be 1250 or a decimal"),
         ("state\treward\na\t1,250\n", "'1,250' could be 1250 or a decimal"),
-        ("state;reward\na;0,5\nb;1.250\n", "'1.250' could be 1250 or a decimal"),
+        ("state;reward\n1,2;1.250\n", "'1.250' could be 1250 or a decimal"),
+        ('state,reward\n1.5,"1,250"\n', "'1,250' could be 1250 or a decimal"),
+        ('state,reward,note\na,1,"open\nb,2,\nc,3,"shut"\nd,4,\n', "line 2: a quotation mark is not closed"),
+        ("discount: 0.9\nvalues: reward\nstates: dry wet\n", "in Cassandra's format; write a row for each"),
     ],
 )
 def test_faulty_files_are_refused_with_the_cause(read, content, message):
@@ -140,8 +213,11 @@ def test_unreadable_files_are_refused(read, tmp_path):
         (lambda: read_sheet(tmp_path), "is a folder"),
         (lambda: read(gzip.compress(PLAIN.encode())[:-12], "cut.csv.gz"), "cannot read"),
         (lambda: read(PLAIN, "text.parquet"), "cannot read"),
-        (lambda: read(b"state,action\n" + b"a,b\n" * 400_000 + b"\xe9,b\n"), "UTF-8"),
-        (lambda: read("state;action\n낮음;높음\n낮음;낮음\n".encode("cp949")), "encoding is unclear"),
+        (lambda: read(PLAIN.encode("cp1252"), encoding="utf-8"), "Name its encoding"),
+        (lambda: read(PLAIN, encoding="latin-99"), "unknown encoding 'latin-99'"),
+        (lambda: read(PLAIN, "text.xlsx"), "as a workbook"),
+        (lambda: read("", "tiny.mdp"), "Cassandra's format"),
+        (lambda: read("", "table.pkl"), "a pickle"),
     ]:
         with pytest.raises(InputError, match=message):
             attempt()

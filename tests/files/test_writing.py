@@ -1,4 +1,5 @@
 import csv
+import errno
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from headstart import InputError
 from headstart.files.sheet import read_sheet
-from headstart.files.writing import atomic, new_folder, printable, write_csv
+from headstart.files.writing import atomic, filling, new_folder, printable, write_csv
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
@@ -36,6 +37,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept", "old")]
     with pytest.raises(InputError, match="cannot write"):
         write_csv(pd.DataFrame({"state": [1]}), tmp_path / "missing" / "out.csv")
+
+
+def test_a_folder_gets_all_of_its_files_or_none(tmp_path):
+    with pytest.raises(InputError, match="No space left"), filling(tmp_path) as draft:
+        (draft / "half.html").write_text("<html>")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert not list(tmp_path.iterdir())
+    with filling(tmp_path) as draft:
+        (draft / "whole.html").touch()
+    assert [path.name for path in tmp_path.iterdir()] == ["whole.html"]
 
 
 def test_results_never_share_a_folder(tmp_path, monkeypatch):

@@ -91,6 +91,11 @@ def test_a_row_that_is_done_needs_no_next_state(load):
         (HEADER, ["a,go,a,1,NaN"], "line 2: the reward is blank or NaN"),
         (HEADER, ["a,go,a,1.5,0", "a,go,b,-0.5,0"], "line 2.*probability is 1.5"),
         (f"{HEADER},done", ["a,go,b,1,1,maybe"], "line 2, column 'done': 'maybe' is neither"),
+        (HEADER, ["low,go,low,1,1", "Low,stop,low,1,2"], "line 3: 'Low' and 'low' are two labels"),
+        (HEADER, ["a,go,b,1,1", "*,fix,a,1,0"], "line 2: 'b' has no rows of its own"),
+        (HEADER, ["a,go,b,1,1", "b,go,a,1,1", "a|b,fix,a,1,0"], "line 4: 'a|b' looks like a condition"),
+        (HEADER, ["a,go,b,1,1", "b,go,a,1,-inf"], "line 3: every action of this state"),
+        ("state,action,p_a,reward", ["a,go,1,1"], "A wide table"),
         ("state,action,next_state,reward", ["a,go,a,1", "a,go,b,1"], "no column for the probability"),
         ("state,action,next_state,probability", ["a,go,a,1"], "no column for the reward"),
     ],
@@ -128,3 +133,46 @@ def test_an_amount_may_have_a_unit(load):
 def test_rewards_may_be_a_numpy_matrix():
     problem = hs.Problem.from_arrays([np.eye(2)], np.matrix([[1], [2]]), 0.5)
     assert (problem.table.reward.tolist(), problem.discount) == ([1, 2], 0.5)
+
+
+@pytest.mark.parametrize("every", ["*", "any"])
+def test_a_star_stands_for_every_state(load, every):
+    problem = load("good,run,broken,1,5", "broken,wait,broken,1,0", f"{every},fix,good,1,-1")
+    assert list(problem.states) == ["good", "broken"]
+    assert hs.solve(hs.load_problem(problem, discount=0.9)).value == pytest.approx(4.1 / 0.19)
+
+
+@pytest.mark.parametrize(
+    ("header", "short", "long"),
+    [
+        (HEADER, "0,go,1,1,5 1,go,0,1,1 *,go,0,1,9 *,wait,*,1,2",
+         "0,go,1,1,5 1,go,0,1,1 0,wait,0,1,2 1,wait,1,1,2"),
+        (HEADER, "a,go,b,1,5 a,wait,a,1,1 b,*,a,1,2", "a,go,b,1,5 a,wait,a,1,1 b,go,a,1,2 b,wait,a,1,2"),
+        (HEADER, "a,go,b,1,5 b,go,a,1,1 *,quit,z,1,2", "a,go,b,1,5 b,go,a,1,1 a,quit,z,1,2 b,quit,z,1,2"),
+        (f"{HEADER},done", "a,go,b,1,5,0 *,stop,z,1,2,1", "a,go,b,1,5,0 a,stop,z,1,2,1 b,stop,z,1,2,1"),
+        ("x,y,action,next_x,next_y,reward", "0,*,go,1,*,1 1,a,go,0,b,2 1,b,go,0,a,3",
+         "0,a,go,1,a,1 0,b,go,1,b,1 1,a,go,0,b,2 1,b,go,0,a,3"),
+        (HEADER, "a,go,b,1,5 a,wait,,,-inf b,wait,a,0.5,1 b,wait,b,0.5,1 b,go,a,1,-inf",
+         "a,go,b,1,5 b,wait,a,0.5,1 b,wait,b,0.5,1"),
+    ],
+)  # fmt: skip
+def test_shorthands_mean_what_they_spell_out(load, tmp_path, header, short, long):
+    expected, problem = (load(*rows.split(), header=header) for rows in (long, short))
+    for each in problem, problem_from_sheet(pd.read_csv(tmp_path / "table.csv")):
+        assert list(map(str, each.states)) == list(map(str, expected.states))
+        assert hs.solve(each).q == pytest.approx(hs.solve(expected).q, nan_ok=True)
+
+
+def test_a_star_that_rows_lead_to_is_a_label(load):
+    assert list(load("a,go,*,1,5", "*,go,a,1,1").states) == ["a", "*"]
+
+
+def test_a_wide_table_has_a_column_for_each_next_state(load):
+    wide = load("good,run,0.8,0.1,0.1,1", "broken,fix,1,,0,-2", header="state,action,good,broken,gone,reward")
+    long = load("good,run,good,.8,1", "good,run,broken,.1,1", "good,run,gone,.1,1", "broken,fix,good,1,-2")
+    assert (list(wide.states), hs.solve(wide).value) == (list(long.states), hs.solve(long).value)
+
+
+def test_a_table_in_a_stated_encoding(tmp_path):
+    (tmp_path / "a.csv").write_text(f"{HEADER}\næble,go,æble,1,1", encoding="cp1252")
+    assert list(hs.load_problem(tmp_path / "a.csv", encoding="cp1252").states) == ["æble"]

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -20,3 +21,11 @@ def test_a_path_that_cannot_be_used_is_refused(tmp_path, name):
     with pytest.raises(hs.InputError, match="cannot write"):
         write(tmp_path / name)
     assert (tmp_path / "taken.html").read_text() == "kept"
+
+
+def test_escape_codes_are_shown_as_text(tmp_path):
+    red = "\x1b[31mred"
+    write(tmp_path / "page.html", hs.Section(red, f"{red}\n<b>", table=pd.DataFrame({red: [red]})))
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "\x1b" not in page
+    assert "<p>\\x1b[31mred\n&lt;b&gt;</p>" in page

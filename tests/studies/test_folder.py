@@ -52,6 +52,15 @@ def test_the_folder_holds_tidy_tables_and_a_manifest(tmp_path):
     assert manifest["cells"][1]["learner"]["guidance"] == {"kind": "QPrior", "strength": 0.5}
 
 
+def test_the_rows_of_a_history_may_be_put_in_another_order(tmp_path):
+    expected, path = lake_study(tmp_path).history, tmp_path / "history.parquet"
+    expected.sample(frac=1, random_state=0).to_parquet(path)
+    assert lake_study(tmp_path).history.equals(expected)
+    expected[6:].to_parquet(path)
+    with pytest.raises(hs.InputError, match="differ in their numbers of rows"):
+        lake_study(tmp_path)
+
+
 def test_only_what_is_new_is_run_and_nothing_is_dropped(tmp_path, done):
     expected = lake_study().history
     lake_study(tmp_path, arms={"plain": ARMS["plain"]}, seeds=[4, 1])

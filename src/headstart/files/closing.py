@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from headstart.files.cells import are_blank
 from headstart.files.episodes import Episodes
+from headstart.files.headings import spelling
 from headstart.files.labelling import BLANK, action_columns
-from headstart.files.sheet import Sheet, are_blank
+from headstart.files.sheet import Sheet
+
+_TOTALS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "mean", "average"}
 
 
 def without_closing_rows(sheet: Sheet) -> Sheet:
@@ -16,6 +20,7 @@ def without_closing_rows(sheet: Sheet) -> Sheet:
     """
     headings = action_columns(sheet)
     idle = np.all([are_blank(sheet.frame[heading]) for heading in headings], axis=0)
+    idle[-1] &= _TOTALS.isdisjoint(map(spelling, sheet.frame.iloc[-1]))  # whose reward is no step's
     if not idle.any() or idle.all():
         return sheet
     episodes = Episodes(sheet)

@@ -1,118 +1,136 @@
-"""Splits a CSV file into cells of text, and finds the line that a row came from."""
+"""Splits a CSV file into cells of text, with Arrow.
 
-import csv
+Arrow numbers the rows that do not fit, so a message can name their line. A reader that finds the
+dialect itself, such as DuckDB's, takes the rows above a ragged one for a title and drops them.
+"""
+
 import io
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from headstart.arrays import Ints
 from headstart.errors import InputError
 from headstart.files.decoding import encoding_of
-from headstart.files.headings import spelling
+from headstart.files.forms import refuse_cassandra
+from headstart.files.header import MOST_TITLE_ROWS, find_header
 
-_SEPARATORS = ",;\t|"
-_HEAD_BYTES = 2**20
-_MOST_TITLE_LINES = 50
+_SEPARATORS = "\t;,|"  # the first wins a tie, as commas and bars also occur within cells
+_HEAD_BYTES = 2**24
+_LINE_END = r"\r\n|\r|\n"
 
 
-@dataclass(frozen=True)
-class Delimited:
-    """A text file, and how it is laid out."""
+def read_delimited(path: Path, expected: Collection[str], encoding: str | None) -> tuple[pd.DataFrame, str]:
+    """The cells under their headings, indexed by the line that an editor shows; and the separator."""
+    with pa.input_stream(path) as stream:
+        encoding = encoding_of(path, stream.read(_HEAD_BYTES), encoding)
+    head = "".join(islice(_lines(path, encoding), MOST_TITLE_ROWS))
+    separator, header, header_line = _layout(path, head, expected)
 
-    path: Path
-    encoding: str
-    separator: str
-    header: list[str]
-    header_line: int  # counted from 1
+    # Arrow drops a byte-order mark itself, and is quickest when it need not decode.
+    options = {"skip_rows": header_line - 1, "encoding": encoding.removesuffix("-sig")}
+    cells, *ragged = _split(path, separator, len(header), **options)
+    if ragged:
+        cells = pd.concat([cells, *(_fitted(part, len(header)) for part in ragged)]).sort_index()
+    if (breaks := _line_breaks(cells)).any():
+        cells.index += np.cumsum(breaks) - breaks
+        _refuse_open_quotes(path, encoding, pd.Series(breaks, cells.index)[breaks > 0])
+    for part in ragged:
+        beyond = [part[column].str.strip() != "" for column in part.columns[len(header) :]]
+        for row in part.index[np.any(beyond, axis=0) & ~_are_comments(part)]:
+            place = f"{path}, line {cells.index[row - header_line]}"
+            hint = f"put quotes around a cell that holds {separator!r}"
+            raise InputError(f"{place}: {part.shape[1]} cells under {len(header)} headings; {hint}")
+    return cells.iloc[1:].set_axis(header, axis="columns"), separator
 
-    @classmethod
-    def inspect(cls, path: Path, expected: Collection[str]) -> Self:
-        """The header is the first of the widest lines with two `expected` headings. Above it is a title."""
-        with pa.input_stream(path) as stream:
-            head = stream.read(_HEAD_BYTES)
-        encoding = encoding_of(head)
-        lines = list(islice(io.StringIO(head.decode(encoding, "replace"), newline=None), _MOST_TITLE_LINES))
-        if not "".join(lines).strip():
-            raise InputError(f"{path} is empty")
-        if any("\0" in line for line in lines):
-            raise InputError(f"{path} is not a text file; save it as CSV or Parquet")
 
-        def likeness(line: str) -> tuple[int, int]:
-            words = set(map(spelling, re.split(f"[{_SEPARATORS}]", line))) - {""}
-            return min(len(words.intersection(expected)), 2), len(words)
+def _layout(path: Path, head: str, expected: Collection[str]) -> tuple[str, list[str], int]:
+    """The separator that gives the best header and the most rows to match, that header, and its line."""
+    if not head.strip():
+        raise InputError(f"{path} is empty")
+    refuse_cassandra(path, head)
+    layouts = []
+    for separator in filter(head.__contains__, _SEPARATORS):
+        parts = _split(f"{head}\n".encode(), separator, 1)
+        numbered = sorted(row for part in parts for row in zip(part.index, part.values.tolist(), strict=True))
+        rows = [cells for _, cells in numbered]
+        if header := find_header(rows, expected):
+            headings = rows[header.row]
+            fit = header.known, sum(len(row) == len(headings) for row in rows[header.row :]), header.width
+            line = 1 + sum(1 + "".join(row).count("\n") for row in rows[: header.row])
+            layouts.append((fit, (separator, headings, line)))
+    if not layouts:
+        line = 1 + head[: len(head) - len(head.lstrip())].count("\n")
+        raise InputError(f"{path}, line {line}: the header must name columns, with commas between them")
+    return max(layouts, key=lambda layout: layout[0])[1]
 
-        line = max(lines, key=likeness)
-        try:
-            separator = (
-                csv.Sniffer().sniff(line[:2000].replace("'", "").replace('"', ""), _SEPARATORS).delimiter
-            )
-        except csv.Error:
-            place = f"{path}, line {lines.index(line) + 1}"
-            raise InputError(f"{place}: the header must name columns, with commas between them") from None
-        header = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        return cls(path, encoding, separator, header, lines.index(line) + 1)
 
-    def cells(self) -> pd.DataFrame:
-        """Every row below the header, as text, in numbered columns. Short rows end in blanks."""
-        names = [str(position) for position in range(len(self.header))]
-        uneven: dict[int, str] = {}
+def _split(source: Path | bytes, separator: str, width: int, **options: Any) -> Iterator[pd.DataFrame]:
+    """The rows of this width, and then those of each other width, indexed by their numbers."""
+    ragged: dict[int, dict[int, str]] = defaultdict(dict)
+    space_before_quote = re.compile(rf'(?<=[{separator}]) +(?=")')  # Arrow would not see that quote
 
-        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-            uneven[row.number - self.header_line - 1] = row.text
-            return "skip"
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        text = space_before_quote.sub("", row.text)
+        ragged[row.actual_columns if text == row.text else width][row.number] = text
+        return "skip"
 
-        table = pyarrow.csv.read_csv(
-            self.path,
-            pyarrow.csv.ReadOptions(
-                column_names=names,
-                skip_rows=self.header_line - 1,
-                encoding=self.encoding.removesuffix("-sig"),  # pyarrow drops that mark itself
-                use_threads=False,  # or else rows have no numbers
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-        frame = table.slice(1).to_pandas(types_mapper=pd.ArrowDtype)
-        if uneven:
-            frame.index = np.delete(np.arange(len(frame) + len(uneven)), list(uneven))
-            evened = [self._evened(row, text) for row, text in uneven.items()]
-            rest = pd.DataFrame(evened, list(uneven), names, dtype=pd.ArrowDtype(pa.string()))
-            frame = pd.concat([frame, rest]).sort_index()
-        if len(frame) and any("\n" in cell or "\r" in cell for cell in frame.iloc[-1]):
-            self.lines([len(frame) - 1], strict=True)  # a quote that is never closed swallows the rest
-        return frame
+    names = list(map(str, range(width)))
+    table = pyarrow.csv.read_csv(
+        io.BytesIO(source) if isinstance(source, bytes) else source,
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, **options),  # or rows have no numbers
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    aside = [number for texts in ragged.values() for number in texts]
+    first = options.get("skip_rows", 0) + 1
+    numbers = pd.RangeIndex(first, first + len(table) + len(aside))
+    yield table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(numbers.drop(aside) if aside else numbers)
+    for its_width, texts in ragged.items():
+        for part in _split("\n".join([*texts.values(), ""]).encode(), separator, its_width):
+            yield part.set_axis(np.fromiter(texts, np.int64)[part.index - 1])
 
-    def lines(self, rows: Sequence[int] | Ints, *, strict: bool = False) -> list[int]:
-        """The line on which each of these rows starts. Few callers ask, so the file is read again."""
-        starts = [self.header_line + 1]
-        with io.TextIOWrapper(pa.input_stream(self.path), self.encoding, "replace") as text:
-            reader = csv.reader(islice(text, self.header_line, None), delimiter=self.separator, strict=strict)
-            try:
-                starts.extend(starts[0] + reader.line_num for _ in islice(reader, int(np.max(rows)) + strict))
-            except csv.Error:
-                raise InputError(f"{self.path}, line {starts[-1]}: a quotation mark is not closed") from None
-        return [starts[row] for row in rows]
 
-    def _evened(self, row: int, text: str) -> list[str]:
-        width = len(self.header)
-        reader = csv.reader([text[:100_000]], delimiter=self.separator, skipinitialspace=True)
-        cells = [] if text.startswith("# ") else next(reader)
-        if "".join(cells[width:]).strip():
-            place = f"{self.path}, line {self.lines([row])[0]}"
-            hint = f"put quotes around a cell that holds {self.separator!r}"
-            raise InputError(f"{place}: {len(cells)} cells under {width} headings; {hint}")
-        return (cells + [""] * width)[:width]
+def _fitted(part: pd.DataFrame, width: int) -> pd.DataFrame:
+    """Ragged rows at the table's width. Short ones end in blanks, and comments are all blank."""
+    fitted = part.mask(_are_comments(part), "", axis="index").reindex(columns=map(str, range(width)))
+    return fitted.astype(pd.ArrowDtype(pa.string())).fillna("")
+
+
+def _are_comments(part: pd.DataFrame) -> pd.Series:
+    return part["0"].str.startswith(("# ", "```")).astype(bool)
+
+
+def _line_breaks(cells: pd.DataFrame) -> Any:
+    """How many each row has within its cells. A glance at the bytes rules out most columns."""
+    breaks = np.zeros(len(cells), np.int32)
+    for _, column in cells.items():
+        texts = (chunk.buffers()[2] or b"" for chunk in pa.chunked_array(column).chunks)
+        if any(np.frombuffer(text, np.uint8).min(initial=255) <= ord("\r") for text in texts):
+            breaks += column.str.count(_LINE_END).to_numpy(np.int32)
+    return breaks
+
+
+def _refuse_open_quotes(path: Path, encoding: str, breaks: pd.Series) -> None:
+    """A quote that is never closed swallows the lines below. `breaks` is indexed by first lines."""
+    quotes_above = np.cumsum([0, *(line.count('"') for line in _lines(path, encoding))])
+    within = quotes_above.take(breaks.index + breaks, mode="clip") - quotes_above[breaks.index - 1]
+    for line in breaks.index[within % 2 == 1]:
+        raise InputError(f"{path}, line {line}: a quotation mark is not closed")
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    with io.TextIOWrapper(pa.input_stream(path), encoding, "replace") as text:
+        yield from text

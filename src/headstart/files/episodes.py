@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 
 from headstart.arrays import Flags, Floats, Ints
-from headstart.files.headings import spelling
-from headstart.files.labelling import BLANK
+from headstart.errors import InputError
+from headstart.files.headings import EPISODE_ENDS, spelling
+from headstart.files.identifiers import is_id, is_subject
+from headstart.files.labelling import BLANK, end_columns, state_columns, unused_columns
 from headstart.files.sheet import Sheet
+from headstart.files.times import WITHOUT_TIME, Clock, clocks_of
+
+_MARKS = "episode", "step", "done", "truncated"
 
 
 class Episodes:
@@ -21,10 +26,12 @@ class Episodes:
 
     def __init__(self, sheet: Sheet) -> None:
         self._sheet, heading = sheet, sheet.column("done")
+        self.are_marked = any(map(sheet.column, _MARKS))
         self.done, self.cut = sheet.flags(heading), sheet.flags(sheet.column("truncated"))
-        if "done" in spelling(heading) and self.done[self.cut].all():
+        if ("done" in spelling(heading) or spelling(heading) in EPISODE_ENDS) and self.done[self.cut].all():
             self.done &= ~self.cut  # the older Gym's `done`, which covers time limits too
-        self.are_marked = any(sheet.column(role) for role in ("episode", "step", "done", "truncated"))
+        for other in end_columns(sheet):
+            self.cut = self.cut | (sheet.flags(other) & ~self.done)
 
     @property
     def order(self) -> Ints:
@@ -35,10 +42,10 @@ class Episodes:
     def following(self) -> tuple[Ints, Flags]:
         """The row after each in its episode, or `BLANK`; and whether steps are missing between the two."""
         rows = self._sorted
-        goes_on = np.append(~_rises(self._episode[rows]), False) & ~(self.done | self.cut)[rows]
+        goes_on = np.append(self._are_together, False) & ~(self.done | self.cut)[rows]
         skips = np.zeros(len(goes_on), np.bool_)
-        if self._clock is not None and self._sheet.column("step"):
-            ticks = np.diff(self._clock[rows])
+        if self._steps is not None:
+            ticks = np.diff(self._steps[rows])
             goes_on[:-1] &= ticks > 0
             if (goes_on[:-1] & (ticks == 1)).any():
                 skips[rows] = goes_on & np.append(ticks > 1, False)
@@ -46,44 +53,127 @@ class Episodes:
         following[~goes_on] = BLANK
         if not isinstance(rows, slice):
             following[rows] = following.copy()  # from sorted order back to the sheet's
+        if self._links_rows and "episode" not in self._sheet.chosen:
+            self._refuse_links_across_ids(following)
         return following, skips
 
+    @property
+    def unused(self) -> list[str]:
+        """The columns that play no part."""
+        keys = self._keys if self._links_rows else []
+        return [heading for heading in self._spare if heading not in keys]
+
+    @property
+    def _links_rows(self) -> bool:
+        return self.are_marked and not state_columns(self._sheet)[1]
+
     @cached_property
-    def _sorted(self) -> Ints | slice:
-        """Indexes the rows in order. A clock that repeats within an episode settles nothing."""
-        episode, clock = self._episode, self._clock
-        rows = np.argsort(episode, kind="stable") if _rises(episode[::-1]).any() else slice(None)
-        if clock is None or (_rises(clock[rows]) | _rises(episode[rows])).all():
-            return rows
-        by_clock = np.lexsort((clock, episode))
-        return by_clock if (_rises(clock[by_clock]) | _rises(episode[by_clock])).all() else rows
+    def _spare(self) -> list[str]:
+        roles = *_MARKS, "time", "propensity", "log_propensity"
+        used = {*end_columns(self._sheet), self._sheet.named("date"), *self._sheet.chosen.get("time", ())}
+        return [heading for heading in unused_columns(self._sheet, *roles) if heading not in used]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        """The columns that name the episode. Sessions may be numbered afresh for each customer."""
+        sheet = self._sheet
+        if "episode" in sheet.chosen:
+            return sheet.chosen["episode"]
+        episode, step = sheet.column("episode"), sheet.column("step")
+        subjects = [each for each in self._spare if is_subject(each) and not sheet.frame[each].is_unique]
+        if episode is None:
+            return subjects or list(filter(self._ends_where_done, self._spare))[:1]
+        suffices = subjects and step and not sheet.frame.duplicated([episode, step]).any()
+        return [episode] if suffices else [*subjects, episode]
+
+    def _ends_where_done(self, heading: str) -> bool:
+        """Whether a column of any name behaves as an episode's: only a value's last row is done."""
+        if self.done.all() or not self.done.any():
+            return False
+        codes, values = self._sheet.distinct(heading)
+        last = np.zeros(len(values), np.int64)
+        np.maximum.at(last, codes, np.arange(len(codes)))
+        ended = self.done[last]
+        return bool(
+            "" not in values and ended.sum() == self.done.sum() and ended[codes[~self.done]].mean() > 0.5
+        )
+
+    def _refuse_links_across_ids(self, following: Ints) -> None:
+        """An id of unknown meaning may be that of a shop, with episodes of its own, or of a product."""
+        sheet = self._sheet
+        for heading in (each for each in self._spare if each not in self._keys and is_id(sheet, each)):
+            codes, values = pd.factorize(sheet.frame[heading], use_na_sentinel=False)
+            comes_in_blocks = np.count_nonzero(np.diff(codes)) < len(values)
+            if len(values) < len(codes) and (comes_in_blocks or not self._keys) and not is_subject(heading):
+                sheet.refuse(
+                    (following != BLANK) & (codes != codes[following]),
+                    f"the next step has another {heading!r}. If that starts another episode, pass "
+                    f"columns={ {'episode': [heading, *self._keys]} }; if not, { {'episode': self._keys} }",
+                )
 
     @cached_property
     def _episode(self) -> Ints:
         """Each row's episode, numbered in order of appearance."""
-        heading = self._sheet.column("episode")
-        if heading is None:
-            return np.zeros(len(self._sheet), np.int64)
-        codes, names = self._sheet.distinct(heading)
-        if "" in names:
-            self._sheet.refuse(codes == names.index(""), "the episode is blank")
-        return codes
+        episode = np.zeros(len(self._sheet), np.int64)
+        for place, heading in enumerate(self._keys):
+            codes, names = self._sheet.distinct(heading)
+            if "" in names and (len(self._keys) == 1 or not is_subject(heading)):
+                self._sheet.refuse(codes == names.index(""), f"the episode is blank in column {heading!r}")
+            episode = pd.factorize(episode * len(names) + codes)[0] if place else codes
+        return episode
 
     @cached_property
-    def _clock(self) -> Floats | None:
-        """The step numbers; or else times, if all are numbers or ISO dates, which read only one way."""
-        if step := self._sheet.column("step"):
-            return self._sheet.numbers(step)
-        if (time := self._sheet.column("time")) is None:
-            return None
-        codes, cells = self._sheet.distinct(time)
-        texts = pd.Series(cells, dtype=str)
-        moments = pd.to_numeric(texts, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-        if np.isnan(moments).any():
-            dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
-            moments = (dates - dates.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
-        return None if np.isnan(moments).any() else np.asarray(moments[codes])
+    def _by_episode(self) -> Ints | slice:
+        episode = self._episode
+        return np.argsort(episode, kind="stable") if (episode[1:] < episode[:-1]).any() else slice(None)
 
+    @cached_property
+    def _are_together(self) -> Flags:
+        """For rows sorted by episode, whether each has the same one as the next."""
+        episode = self._episode[self._by_episode]
+        return np.asarray(episode[1:] == episode[:-1])
 
-def _rises(numbers: Ints | Floats) -> Flags:
-    return numbers[1:] > numbers[:-1]
+    @cached_property
+    def _steps(self) -> Floats | None:
+        return self._sheet.numbers(step) if (step := self._sheet.column("step")) else None
+
+    @cached_property
+    def _sorted(self) -> Ints | slice:
+        """Indexes the rows in order. A count that repeats within an episode has started again."""
+        if self._steps is not None:
+            return self._by_episode if (rows := self._sorted_by(self._steps)) is None else rows
+        for clock in clocks_of(self._sheet, self._spare):
+            if (rows := self._sorted_in_time(clock)) is not self._by_episode:
+                return rows
+        return self._by_episode
+
+    def _sorted_in_time(self, clock: Clock) -> Ints | slice:
+        sheet, heading = self._sheet, clock.headings[0]
+        rows, *others = map(self._sorted_by, clock.readings)
+        if any(
+            other is not rows and not np.array_equal(np.asarray(other), np.asarray(rows)) for other in others
+        ):
+            raise InputError(
+                f"{sheet.name}, column {heading!r}: dates such as {sheet.first(heading)!r} may have the day "
+                "or the month first, which changes the order of steps; write them as 2024-03-14"
+            )
+        if rows is self._by_episode or (rows is None and clock.is_count):
+            return self._by_episode
+        is_newest_first = (np.diff(clock.readings[0][self._by_episode]) < 0)[self._are_together].all()
+        if rows is None or not (clock.is_sure or is_newest_first):
+            remedy = "sort them" if rows is None else f"sort them by it with columns={ {'time': heading} }"
+            raise InputError(
+                f"{sheet.name}: the steps of an episode are not in order of {heading!r}, and their order "
+                f"is unclear; {remedy}, add a step column, {WITHOUT_TIME}"
+            )
+        return rows
+
+    def _sorted_by(self, moments: Floats) -> Ints | slice | None:
+        """The rows in order of episode and moment; None if they are not so yet, and a moment repeats."""
+        together, ends = self._are_together, (self.done | self.cut)[self._by_episode]
+        # Episodes that only their marks tell apart may overlap in time, unless the last step comes first.
+        are_listed = self._sheet.column("episode") is None and (ends[-1] or not ends[0])
+        if (np.diff(moments[self._by_episode]) >= 0)[together & ~(ends[:-1] & are_listed)].all():
+            return self._by_episode
+        rows = np.lexsort((moments, self._episode))
+        return rows if (np.diff(moments[rows]) > 0)[together].all() else None

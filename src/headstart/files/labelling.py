@@ -1,7 +1,10 @@
 """Finds the columns that hold states and actions, and numbers their labels."""
 
 import logging
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,18 +12,21 @@ import pandas as pd
 
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
-from headstart.files.headings import next_spellings, spelling
+from headstart.files.headings import EPISODE_ENDS, next_spellings, spelling
+from headstart.files.identifiers import is_date, is_id
 from headstart.files.sheet import Sheet
 from headstart.files.writing import printable
 
 BLANK = -1
-_OTHER_ROLES = ("next_state", "probability", "cost", "done", "truncated", "episode", "step", "time", "note")
+_NEVER_STATE = ("action", "reward", "done", "truncated", "episode", "propensity", "log_propensity")
+_OTHER_ROLES = ("next_state", "probability", "cost", "step", "time", "note")
+_WORD = re.compile(r"^\s*[^\W\d_]{2}[\w -]*\.?\s*$")
 _WHOLE = r"(0|-?[1-9][0-9]{0,17})"
 
 
 def state_columns(sheet: Sheet) -> tuple[list[str], list[str]]:
     """The headings of the state, and those of the next state, which may be none."""
-    state = sheet.chosen.get("state") or _usual_state_columns(sheet)
+    state = sheet.chosen.get("state") or sheet.by_key.get("state") or _usual_state_columns(sheet)
     if not state:
         raise sheet.lacks("state")
     following = sheet.chosen.get("next_state") or _next_columns(sheet, state)
@@ -30,7 +36,18 @@ def state_columns(sheet: Sheet) -> tuple[list[str], list[str]]:
 
 
 def action_columns(sheet: Sheet) -> list[str]:
-    return sheet.chosen.get("action") or [sheet.required("action")]
+    return sheet.chosen.get("action") or sheet.by_key.get("action") or [sheet.required("action")]
+
+
+def end_columns(sheet: Sheet) -> list[str]:
+    """Beside `done`, those that mark the last step of every episode, even one that was cut short."""
+    done, found = sheet.column("done"), []
+    chosen = {heading for headings in sheet.chosen.values() for heading in headings}
+    for heading in {sheet.named(each) for each in EPISODE_ENDS} - {done, *chosen} if done else ():
+        with suppress(InputError):  # `last` may as well be a feature
+            if heading and sheet.flags(heading)[sheet.flags(done)].all():
+                found.append(heading)
+    return found
 
 
 def unused_columns(sheet: Sheet, *more_roles: str) -> list[str]:
@@ -44,7 +61,8 @@ def unused_columns(sheet: Sheet, *more_roles: str) -> list[str]:
 def tell_state_columns(sheet: Sheet, unused: list[str]) -> None:
     """Only the user knows if a column belongs to the state, so say which do wherever that was a guess."""
     state, following = state_columns(sheet)
-    if "state" not in sheet.chosen and (unused or not (following or sheet.column("state"))):
+    is_named = following or sheet.column("state") or "state" in sheet.by_key
+    if "state" not in sheet.chosen and (unused or not is_named):
         left = f", and no use is made of {', '.join(unused[:30])}" if unused else ""
         tell(sheet, f"the state is read from {', '.join(state[:30])}{left}; the columns option changes that")
 
@@ -56,17 +74,18 @@ def tell(sheet: Sheet, news: str) -> None:
 def _usual_state_columns(sheet: Sheet) -> list[str]:
     """Those that have a next column, or the usual one, or else all that play no other role."""
     single = sheet.column("state")
-    taken: set[str | None] = {heading for headings in sheet.chosen.values() for heading in headings}
-    taken |= {sheet.column(role) for role in ("action", "reward") if role not in sheet.chosen}
-    if single is not None:
-        taken |= {sheet.column("step"), sheet.column("time")}
+    taken = {heading for each in (*sheet.chosen.values(), *sheet.by_key.values()) for heading in each}
+    taken.update(filter(None, map(sheet.column, (*_NEVER_STATE, *(("step", "time") if single else ())))))
     paired = [each for each in sheet.headings if each not in taken and sheet.named(*next_spellings(each))]
+    paired = [each for each in paired if each == single or not is_date(sheet, each)]
     if paired and (single is None or single in paired):
         return paired
     if single is not None:
         return [single]
-    taken |= {sheet.column(role) for role in _OTHER_ROLES if role not in sheet.chosen}
+    taken.update(filter(None, map(sheet.column, _OTHER_ROLES)))
+    taken.update(end_columns(sheet))
     others = [heading for heading in sheet.headings if heading not in taken]
+    others = [each for each in others if not (is_id(sheet, each) or is_date(sheet, each))]
     return [each for each in others if spelling(each).startswith(("state", "obs"))] or others
 
 
@@ -112,10 +131,10 @@ def _number_part(sheet: Sheet, headings: Sequence[str]) -> tuple[pd.Index, list[
     columns = [sheet.distinct(heading) for heading in headings]
     texts = [list(map(str, values)) for _, values in columns]
     spelt = pd.Series([text for each in texts for text in each], dtype=str)
+    own, others = spelt[: len(texts[0])], spelt[len(texts[0]) :]
+    if len(strays := others[~others.isin(own) & (others != "")]):
+        spelt[strays.index] = _respelt(strays, own)
     is_whole = spelt.str.fullmatch(_WHOLE) | (spelt == "")
-    if is_whole[: len(texts[0])].all():  # one blank makes pandas write the next state 3 as 3.0
-        spelt[~is_whole] = spelt[~is_whole].str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-        is_whole = spelt.str.fullmatch(_WHOLE) | (spelt == "")
     filled = np.flatnonzero(spelt != "")
     keys = spelt[filled].astype("int64[pyarrow]") if is_whole.all() else spelt[filled]
     index: Any = np.full(len(spelt), BLANK, np.int32)  # half the memory of a long log
@@ -130,8 +149,35 @@ def _number_part(sheet: Sheet, headings: Sequence[str]) -> tuple[pd.Index, list[
     return labels, [part[codes] for part, (codes, _) in zip(by_column, columns, strict=True)]
 
 
-def rewards(sheet: Sheet) -> Floats | None:
+def _respelt(strays: pd.Series, labels: pd.Series) -> pd.Series:
+    """One blank makes pandas write the next state 3 as 3.0, and (10, 20] as (10.0, 20.0]."""
+
+    def plain(texts: pd.Series) -> pd.Series:
+        texts = texts.str.replace(r"np\.\w+\(([^()]*)\)", r"\1", regex=True)
+        return texts.str.replace(r"^(-?\d+),0+$|(\d)\.0*([^\d.]|$)", r"\1\2\3", regex=True)
+
+    known = labels.set_axis(plain(labels))
+    known, wanted = known[~known.index.duplicated()], plain(strays)
+    return wanted.map(known).fillna(wanted if labels.str.fullmatch(_WHOLE).all() else strays)
+
+
+def refuse_twins(sheet: Sheet, headings: Sequence[str], meant: Collection[Any] = ()) -> None:
+    """`Home` among many a `home` is a slip. Single letters and boards, such as `xO.`, may differ by case."""
+    labels = dict.fromkeys(label for heading in headings for label in sheet.distinct(heading)[1])
+    seen: dict[str, str] = {}
+    for label in (each for each in labels if isinstance(each, str) and _WORD.search(each)):
+        word = unicodedata.normalize("NFKC", label).strip().rstrip(".")
+        if word in (word.lower(), word.upper(), word.title(), word.capitalize()):
+            twin = seen.setdefault(word.casefold(), label)
+            for heading in headings if twin != label and not (twin in meant and label in meant) else ():
+                fault = f"{label!r} and {twin!r} are two labels; spell them alike, or further apart"
+                codes, values = sheet.distinct(heading)
+                sheet.refuse(np.array([value == label for value in values])[codes], fault)
+
+
+def rewards(sheet: Sheet, read: Callable[[str], Floats] | None = None) -> Floats | None:
     """Each row's reward, or minus its cost; None if the sheet has neither column."""
+    read = read or sheet.numbers
     if reward := sheet.column("reward"):
-        return sheet.numbers(reward)
-    return 0.0 - sheet.numbers(cost) if (cost := sheet.column("cost")) else None
+        return read(reward)
+    return 0.0 - read(cost) if (cost := sheet.column("cost")) else None

@@ -7,7 +7,15 @@ import pandas as pd
 
 from headstart.arrays import Flags, Floats, Ints
 from headstart.files.episodes import Episodes
-from headstart.files.labelling import BLANK, action_columns, number_labels, rewards, state_columns
+from headstart.files.labelling import (
+    BLANK,
+    action_columns,
+    number_labels,
+    refuse_twins,
+    rewards,
+    state_columns,
+    tell_state_columns,
+)
 from headstart.files.sheet import Sheet
 
 
@@ -18,6 +26,7 @@ class Steps:
     Attributes:
         states, actions: The log's own labels, which `state`, `action` and `next_state` index.
         reward: None if the log has no rewards.
+        propensity: The chance that the logged action had, if the log says; NaN where it is blank.
         next_state: `BLANK` where the log does not show it.
         terminated: Nothing more is earned after this step. An episode that was cut short goes on.
         is_linked: Whether the log shows at all what follows a step: by next states, or by marked episodes.
@@ -28,6 +37,7 @@ class Steps:
     state: Ints
     action: Ints
     reward: Floats | None
+    propensity: Floats | None
     next_state: Ints
     terminated: Flags
     is_linked: bool
@@ -82,4 +92,26 @@ def read_steps(sheet: Sheet, episodes: Episodes) -> Steps:
         acts = np.append(np.bincount(state, minlength=len(states)) > 0, False)
         done = may_end & ~acts[next_state]
     is_linked = bool(stated) or episodes.are_marked
-    return Steps(states, actions, state, action, rewards(sheet), next_state, done, is_linked)
+    return Steps(
+        states, actions, state, action, rewards(sheet), propensities(sheet), next_state, done, is_linked
+    )
+
+
+def propensities(sheet: Sheet) -> Floats | None:
+    """A column called `probability` is not taken for them: Gymnasium's `prob` is that of the outcome."""
+    if heading := sheet.column("propensity"):
+        chances = sheet.numbers(heading, blank=np.nan)
+    elif heading := sheet.column("log_propensity"):
+        chances = np.exp(np.minimum(sheet.numbers(heading, blank=np.nan), 1))
+    else:
+        return None
+    fault = f"column {heading!r} must give the logged action a probability above 0 and at most 1"
+    sheet.refuse((chances <= 0) | (chances > 1 + 1e-6), fault)  # which float32 may round up
+    return np.minimum(chances, 1)
+
+
+def check_columns(sheet: Sheet, episodes: Episodes) -> None:
+    """For a log that has no problem to match its labels to: refuse slips, and say what was guessed."""
+    for headings in (*zip(*filter(None, state_columns(sheet)), strict=True), *zip(action_columns(sheet))):
+        refuse_twins(sheet, headings)
+    tell_state_columns(sheet, episodes.unused)

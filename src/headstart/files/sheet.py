@@ -1,25 +1,27 @@
 """The one reader of tables, rule sheets and logs."""
 
 import os
-import re
-import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute
+import pyarrow.compute as pc
 
 from headstart.arrays import Flags, Floats, Ints
 from headstart.checks import MAX_REWARD
 from headstart.errors import InputError, unknown
-from headstart.files.delimited import Delimited
-from headstart.files.headings import AMOUNTS, USUAL_HEADINGS, bare, spelling, spellings_of
-from headstart.files.numbers import decimal_mark, read_flag, read_number
-from headstart.files.writing import FORMULA, printable
+from headstart.files.cells import Cells, are_blank, cells_in_file, cells_in_frame, tidy_text
+from headstart.files.dicts import columns_by_key, is_dict, read_dict
+from headstart.files.headings import AMOUNTS, USUAL_HEADINGS, bare, next_spellings, spelling, spellings_of
+from headstart.files.numbers import marks_shown, read_flag, read_number
+from headstart.files.writing import printable
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Columns = Mapping[str, str | Sequence[str]]
@@ -29,24 +31,16 @@ _MAY_BE_UNTIDY = r"^[ ']| $|[^ -~]"
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
-    """Rows under a header. Get one from `read_sheet`.
+class Sheet(Cells):
+    """Rows under a header, and the roles of its columns. Get one from `read_sheet`.
 
     Attributes:
-        name: What messages call it.
-        frame: The cells, without blank rows. Those of a CSV file are all text.
-        places: Names the lines or rows behind entries of the frame's index.
         chosen: The columns that the user gave a role.
-        is_text: Whether it came from a CSV file.
-        mark: Its decimal mark.
+        by_key: The columns that came of the dicts in a state or an action column, by role.
     """
 
-    name: str
-    frame: pd.DataFrame
-    places: Callable[[Ints], list[str]]
     chosen: dict[str, list[str]] = field(default_factory=dict)
-    is_text: bool = False
-    mark: str = "."
+    by_key: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -67,7 +61,7 @@ class Sheet:
     def named(self, *spellings: str) -> str | None:
         """The heading that has the first of these spellings."""
         for wanted in spellings:
-            found = [heading for heading in self.headings if spelling(heading) == wanted]
+            found = self._by_spelling.get(wanted, [])
             if len(found) > 1:
                 raise InputError(f"{self.name}: two columns are called {found[0]!r}; rename one")
             if found:
@@ -77,12 +71,13 @@ class Sheet:
     def column(self, role: str) -> str | None:
         """The heading of the column that plays a role: the user's choice, or else a usual one."""
         if role in self.chosen:
-            if len(self.chosen[role]) != 1:
+            if len(self.chosen[role]) > 1 and role not in ("episode", "time"):
                 raise InputError(f"{self.name}: the {role} must be one column, not {self.chosen[role]}")
-            return self.chosen[role][0]
-        taken = {spelling(heading) for headings in self.chosen.values() for heading in headings}
+            return next(iter(self.chosen[role]), None)
+        given = (*self.chosen.values(), *self.by_key.values())
+        taken = {spelling(heading) for headings in given for heading in headings}
         usual = [each for each in spellings_of(role) if each not in taken]
-        with_unit = [spelling(each) for each in self.headings if role in AMOUNTS and bare(each) in usual]
+        with_unit = [each for each in self._by_spelling if role in AMOUNTS and bare(each) in usual]
         return self.named(*usual, *(each for each in with_unit if each not in taken))
 
     def required(self, role: str) -> str:
@@ -98,6 +93,13 @@ class Sheet:
             f"Call one {role!r}, or say which it is with the columns option"
         )
 
+    def first(self, heading: str) -> Any:
+        """The first cell of a column that is not blank, if any is."""
+        cells = self.frame[heading]
+        cell = cells.iloc[0]
+        is_blank = cell == "" if isinstance(cell, str) else pd.isna(cell) is True
+        return cells.iloc[are_blank(cells).argmin()] if is_blank else cell
+
     def distinct(self, heading: str) -> tuple[Ints, list[Any]]:
         """A code for each row, and the value that each code stands for. A blank is ""."""
         cells = self.frame[heading]
@@ -105,10 +107,10 @@ class Sheet:
             encoded = pa.array(cells).dictionary_encode()
             encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
             codes, values = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-            untidy = np.flatnonzero(pyarrow.compute.match_substring_regex(encoded.dictionary, _MAY_BE_UNTIDY))
+            untidy = np.flatnonzero(pc.match_substring_regex(encoded.dictionary, _MAY_BE_UNTIDY))
         else:
-            if cells.dtype == object:
-                cells = cells.map(_hashable)
+            if cells.dtype == object or (isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind == "O"):
+                cells = cells.astype(object).map(_hashable)
             codes, found = pd.factorize(cells, use_na_sentinel=False)
             values, untidy = found.tolist(), np.arange(0 if found.dtype in (int, bool) else len(found))
         for code in untidy:
@@ -132,10 +134,7 @@ class Sheet:
 
     def numbers(self, heading: str, *, blank: float | None = None) -> Floats:
         """A column of finite numbers. A blank cell is an error, unless `blank` stands in for it."""
-        numbers = self._plain_numbers(heading)
-        if numbers is None:
-            codes, values = self.each(heading, self.number)
-            numbers = np.array(values, np.float64)[codes]
+        numbers = self.any_numbers(heading)
         missing = np.isnan(numbers)
         if blank is None:
             self.refuse(missing, f"the {printable(heading)} is blank or NaN; it must be a number")
@@ -145,9 +144,28 @@ class Sheet:
         )
         return numbers if blank is None else np.where(missing, blank, numbers)
 
-    def number(self, cell: Any) -> float:
-        """One cell as a number; NaN if it is blank."""
-        return np.nan if cell == "" else read_number(str(cell), self.mark if isinstance(cell, str) else ".")
+    def any_numbers(self, heading: str) -> Floats:
+        """A column of numbers, which may be infinite. A blank is NaN."""
+        cells = self.frame[heading]
+        if cells.dtype.kind in "biuf":
+            return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
+        if self.is_text and (plain := _plain_numbers(pa.array(cells), self.mark)) is not None:
+            return plain
+        # Labels such as "1,2" say nothing of how numbers are written.
+        amounts = filter(None, {heading, *map(self.column, AMOUNTS)})
+        shown = marks_shown(
+            cell for each in amounts for cell in self.frame[each].unique() if isinstance(cell, str)
+        )
+        codes, values = self.each(heading, lambda cell: self.number(cell, shown))
+        return np.array(values, np.float64)[codes]
+
+    def number(self, cell: Any, shown: Iterable[str] = ()) -> float:
+        """One cell as a number; NaN if it is blank. `shown` are the decimal marks of those around it."""
+        if not isinstance(cell, str):
+            return read_number(str(cell))
+        if len(mark := "".join(shown)) == 1 and self.mark in (mark, ""):
+            return read_number(cell or "nan", mark, is_shown=True)
+        return read_number(cell or "nan", self.mark)
 
     def flags(self, heading: str | None) -> Flags:
         """A column of yes and no; all no if there is no such column."""
@@ -156,46 +174,50 @@ class Sheet:
         codes, values = self.each(heading, lambda cell: read_flag(str(cell)))
         return np.array(values, np.bool_)[codes]
 
-    def _plain_numbers(self, heading: str) -> Floats | None:
-        """The column, if no cell of it needs a closer look."""
-        cells = self.frame[heading]
-        if cells.dtype.kind in "biuf":
-            return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
-        if not self.is_text or self.mark != ".":
-            return None
-        try:
-            return np.asarray(pa.array(cells).cast(pa.float64()))
-        except pa.ArrowInvalid:
-            return None
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for heading in self.headings:
+            found[spelling(heading)].append(heading)
+        return found
 
     def _tidy(self, value: Any) -> Any:
         if not isinstance(value, str):
             if isinstance(value, float) and value.is_integer():
                 return int(value)  # one blank turns a column of whole numbers into floats
             return "" if pd.isna(value) is True else value
-        return _tidy_text(value) if self.is_text else value if value.strip() else ""
+        return tidy_text(value) if self.is_text else value if value.strip() else ""
 
 
-def read_sheet(source: Source, *, columns: Columns | None = None, expected: Iterable[str] = ()) -> Sheet:
-    """Read a CSV file (also compressed), a Parquet file or a DataFrame.
+def read_sheet(
+    source: Source,
+    *,
+    columns: Columns | None = None,
+    expected: Iterable[str] = (),
+    encoding: str | None = None,
+) -> Sheet:
+    """Read a CSV file (also compressed), a workbook, a Parquet file or a DataFrame.
 
     Args:
         columns: The columns that play each role, where their headings are not the usual ones.
         expected: More headings by which to tell the header from a title above it.
+        encoding: That of a CSV file, where it is not to be detected.
     """
     wanted = _checked(columns)
     if isinstance(source, pd.DataFrame):
-        sheet = _from_frame("the DataFrame", source, source.index)
+        cells = cells_in_frame("the DataFrame", source, source.index)
     elif isinstance(source, str | os.PathLike):
-        sheet = _from_file(Path(source), [*expected, *(name for names in wanted.values() for name in names)])
+        chosen = (name for names in wanted.values() for name in names)
+        cells = cells_in_file(Path(source), [*expected, *chosen], encoding)
     else:
         raise InputError(f"expected a file or a DataFrame, not {type(source).__name__}")
+    sheet = Sheet(**vars(cells))
     if not len(sheet):
         header = printable(", ".join(sheet.headings))
         raise InputError(f"{sheet.name} has no rows below its header, which seems to be: {header:.80}")
     for role, names in wanted.items():
         sheet.chosen[role] = [_heading(sheet, name) for name in names]
-    return sheet
+    return _with_keys_as_columns(sheet)
 
 
 def _checked(columns: Columns | None) -> dict[str, list[str]]:
@@ -217,68 +239,65 @@ def _heading(sheet: Sheet, name: str) -> str:
     return heading
 
 
-def _from_file(path: Path, expected: list[str]) -> Sheet:
-    if not path.is_file():
-        raise InputError(f"{path} is a folder, not a file" if path.is_dir() else f"{path}: no such file")
-    usual = [each for role in USUAL_HEADINGS for each in spellings_of(role)]
-    try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            frame = pd.read_parquet(path)
-            return _from_frame(str(path), frame, range(1, len(frame) + 1))
-        file = Delimited.inspect(path, {*usual, *map(spelling, expected)})
-        cells = _filled(str(path), file.cells(), [_tidy_text(heading) for heading in file.header])
-    except (OSError, UnicodeError, pa.ArrowException) as error:
-        is_encoding = isinstance(error, UnicodeError) or "invalid UTF8" in str(error)
-        hint = '. Its encoding is unclear; save it as "CSV UTF-8"' if is_encoding else ""
-        raise InputError(f"cannot read {path}: {printable(error)}{hint}") from None
-    mark = decimal_mark(cells.head(2000).to_numpy().ravel(), file.separator)
-    return Sheet(
-        str(path), cells, lambda rows: [f"line {line}" for line in file.lines(rows)], is_text=True, mark=mark
+def _with_keys_as_columns(sheet: Sheet) -> Sheet:
+    """A state or an action that is a dict gets a column for each key, so that keys match by name."""
+    dicts = [each for each in sheet.headings if is_dict(sheet.first(each)) and "info" not in spelling(each)]
+    if not dicts:
+        return sheet
+
+    def playing(role: str) -> list[str]:
+        return sheet.chosen.get(role) or list(filter(None, [sheet.column(role)]))
+
+    action = playing("action")
+    partners = {heading: sheet.named(*next_spellings(heading)) for heading in sheet.headings}
+    not_state = {*action, *playing("next_state"), *partners.values(), sheet.column("note")}
+    state = playing("state") or [heading for heading in dicts if heading not in not_state]
+    following = playing("next_state") or [each for each in map(partners.get, state) if each]
+
+    frame = sheet.frame.drop(
+        columns=[heading for heading in {*state, *following, *action} if heading in dicts]
     )
+    taken, chosen, by_key = set(map(spelling, frame.columns)), dict(sheet.chosen), {}
+    for role, headings in (("state", state), ("next_state", following), ("action", action)):
+        if not set(headings).isdisjoint(dicts):
+            chosen.pop(role, None)
+            by_key[role] = [heading for heading in headings if heading not in dicts]
+        for heading in filter(dicts.__contains__, headings):
+            for key, cells in _keys_of(sheet, heading).items():
+                name = f"{role.removeprefix('next_')}_{key}" if spelling(key) in taken else key
+                name = f"next_{name}" if role == "next_state" else name
+                if name in frame:
+                    raise InputError(f"{sheet.name}: two columns or keys are called {name!r}; rename one")
+                frame[name] = cells
+                by_key[role].append(name)
+    return replace(sheet, frame=frame, chosen=chosen, by_key=by_key)
 
 
-def _from_frame(name: str, frame: pd.DataFrame, row_names: Sequence[Any]) -> Sheet:
-    named_levels = [level for level in frame.index.names if level is not None and level not in frame]
-    frame = (frame.reset_index(named_levels) if named_levels else frame).reset_index(drop=True)
-    cells = _filled(name, frame, [str(heading).strip() for heading in frame.columns])
-    return Sheet(name, cells, lambda rows: [f"row {printable(row_names[row])}" for row in rows])
+def _keys_of(sheet: Sheet, heading: str) -> dict[str, Any]:
+    cells = sheet.frame[heading]
+    if not isinstance(sheet.first(heading), str):
+        return {key: part.infer_objects() for key, part in columns_by_key(cells).items()}
+    codes, dicts = sheet.each(heading, lambda cell: read_dict(str(cell)) or None)
+    parts = columns_by_key(pd.Series(dicts, dtype=object))
+    if sheet.is_text:
+        parts = {key: part.fillna("").map(str).astype(cells.dtype) for key, part in parts.items()}
+    return {key: part.infer_objects().array.take(codes) for key, part in parts.items()}
 
 
-def _filled(name: str, frame: pd.DataFrame, headings: list[str]) -> pd.DataFrame:
-    """The frame under its headings, without blank rows, or columns that have no heading."""
-    kept = [
-        place for place, heading in enumerate(headings) if heading and not heading.startswith("Unnamed: ")
-    ]
-    frame = frame.iloc[:, kept].set_axis([headings[place] for place in kept], axis="columns")
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise InputError(f"{name}: two columns are called {twice!r}; rename one")
-    blank = frame
-    for heading in frame.columns:
-        if not (rows := are_blank(blank[heading])).any():
-            return frame  # before picking any rows, for which Arrow would copy every column
-        blank = blank[rows]
-    return frame.drop(index=blank.index)
-
-
-def are_blank(cells: pd.Series) -> Flags:
-    if cells.dtype.kind not in "OU":
-        return np.asarray(cells.isna())
-    texts = cells if cells.dtype.kind == "U" else cells.astype(str)
-    may_be_blank = (texts < "!").to_numpy(np.bool_, na_value=True)  # quick, and rules out most
-    blank = may_be_blank | np.asarray(cells.isna())
-    blank[blank] = texts[blank].fillna("").str.strip() == ""
-    return np.asarray(blank)
-
-
-def _tidy_text(text: str) -> str:
-    text = re.sub(r'^\s+"(.*)"\s*$', r"\1", text).strip()  # a space before a quote hides it from the parser
-    if text.startswith("'") and FORMULA.match(text):
-        text = text[1:]
-    return unicodedata.normalize("NFC", text)
+def _plain_numbers(texts: Any, mark: str) -> Floats | None:
+    """The numbers, if Arrow can read them all: at once, or with points for commas and without blanks."""
+    with suppress(pa.ArrowInvalid):
+        if mark == ".":
+            return np.asarray(texts.cast(pa.float64()))
+    if mark != "." and pc.any(pc.match_substring(texts, ".")).as_py():
+        return None
+    texts = pc.utf8_trim_whitespace(pc.replace_substring(texts, ",", ".") if mark == "," else texts)
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(pc.if_else(pc.equal(texts, ""), "nan", texts).cast(pa.float64()))
+    return None
 
 
 def _hashable(cell: Any) -> Any:
     if isinstance(cell, dict):
-        return tuple(map(_hashable, cell.values()))
+        return tuple(_hashable(cell[key]) for key in sorted(cell, key=str))
     return tuple(np.ravel(np.array(cell, object)).tolist()) if isinstance(cell, list | np.ndarray) else cell

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from headstart.errors import InputError
@@ -46,6 +47,20 @@ def atomic(path: Path | str) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Give a folder to write to. Its files move into `folder` only if the block succeeds."""
+    try:
+        with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
+            yield Path(draft)
+            for file in Path(draft).iterdir():
+                file.replace(folder / file.name)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(str(error).replace(draft, str(folder))) from None
 
 
 def new_folder(out: Path | str | None, stem: str) -> Path:

@@ -16,8 +16,8 @@ from headstart.checks import check_number
 from headstart.errors import InputError
 from headstart.files.closing import without_closing_rows
 from headstart.files.episodes import Episodes
-from headstart.files.labelling import tell, tell_state_columns, unused_columns
-from headstart.files.logs import Steps, read_steps
+from headstart.files.labelling import tell
+from headstart.files.logs import Steps, check_columns, read_steps
 from headstart.files.sheet import Columns, Source, read_sheet
 from headstart.offline.model import Advantages, LogModel
 from headstart.offline.shrinking import fit_prior, shrink
@@ -102,7 +102,7 @@ def improve(
 
 def _read(source: Source, discount: float, columns: Columns | None) -> tuple[Steps, Floats]:
     sheet = without_closing_rows(read_sheet(source, columns=columns))
-    log = read_steps(sheet, Episodes(sheet))
+    log = read_steps(sheet, episodes := Episodes(sheet))
     if log.reward is None:
         raise sheet.lacks("reward")
     if discount > 0 and not log.is_linked:
@@ -111,7 +111,7 @@ def _read(source: Source, discount: float, columns: Columns | None) -> tuple[Ste
             "column, or name one with the columns option. If each row is a decision on its own, "
             "use a discount of 0"
         )
-    tell_state_columns(sheet, unused_columns(sheet, "truncated", "episode", "step", "time"))
+    check_columns(sheet, episodes)
     if len(log.states) >= len(sheet) > _FEWEST_TRIES:
         tell(sheet, "states hardly ever recur; leave ids out of the state, and put measurements in bins")
     return log, log.reward

@@ -12,6 +12,7 @@ from headstart.checks import check_count, check_number
 from headstart.errors import InputError
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.labels import Labels
+from headstart.problems.tables.labelled import aligned
 from headstart.problems.tables.matrices import table_from_matrices
 from headstart.problems.tables.table import Table
 
@@ -51,16 +52,18 @@ class Problem:
         start: int | ArrayLike = 0,
         time_limit: int | None = None,
     ) -> Self:
-        """A problem in pymdptoolbox's layout.
+        """A problem in pymdptoolbox's layout. DataFrames, Series and dicts are matched by their labels.
 
         Args:
             transitions: One dense or sparse states x states matrix for each action. A row of
-                zeros makes the action illegal in that state.
+                zeros, or a reward of -inf, makes the action illegal in that state.
             rewards: States x actions; or one for each state; or laid out like `transitions`.
             start: The first state, or a probability for each state.
         """
-        table = table_from_matrices(transitions, rewards, start)
-        states, actions = Labels.numbered("state", table.n_states), Labels.numbered("action", table.n_actions)
+        given = aligned(transitions, rewards, start)
+        table = table_from_matrices(given.transitions, given.rewards, given.start)
+        states = given.states or Labels.numbered("state", table.n_states)
+        actions = given.actions or Labels.numbered("action", table.n_actions)
         return cls("table", states, actions, table, discount, time_limit)
 
     @property

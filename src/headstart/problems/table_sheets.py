@@ -12,6 +12,7 @@ from headstart.files.labelling import (
     BLANK,
     action_columns,
     number_labels,
+    refuse_twins,
     rewards,
     state_columns,
     tell,
@@ -20,22 +21,27 @@ from headstart.files.labelling import (
 )
 from headstart.files.numbers import read_flag
 from headstart.files.sheet import Columns, Sheet, Source, read_sheet
+from headstart.files.writing import printable
 from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.problem import Problem
+from headstart.problems.tables.shorthands import spelt_out
 from headstart.problems.tables.table import SUM_TOLERANCE, Table
 
 Start = Hashable | Mapping[Hashable, float]
 
 
-def problem_from_sheet(source: Source, *, start: Start = None, columns: Columns | None = None) -> Problem:
+def problem_from_sheet(
+    source: Source, *, start: Start = None, columns: Columns | None = None, encoding: str | None = None
+) -> Problem:
     """A problem from rows of `state, action, next_state, probability, reward`, and perhaps `done`.
 
     Args:
         start: The label of the state where episodes start, or a probability for each of several.
             By default the table's `start` column says so, or else it is the first state.
         columns: The heading, or headings, for each role whose column has an unusual name.
+        encoding: That of a CSV file, where it is not to be detected.
     """
-    return read_problem(read_sheet(source, columns=columns), start)
+    return read_problem(read_sheet(source, columns=columns, encoding=encoding), start)
 
 
 def is_table(sheet: Sheet) -> bool:
@@ -44,16 +50,26 @@ def is_table(sheet: Sheet) -> bool:
     if not (probability and sheet.column("action") and (sheet.column("reward") or sheet.column("cost"))):
         return False
     state_headings, next_headings = state_columns(sheet)
+    if not next_headings or sheet.column("episode"):
+        return False
     _, (pair,) = number_labels(sheet, "state", [*state_headings, *action_columns(sheet)])
     sums = np.bincount(pair, sheet.numbers(probability, blank=0.0))
-    return bool(next_headings) and np.mean(np.abs(sums - 1) <= SUM_TOLERANCE).item() > 0.5
+    if np.mean(np.abs(sums - 1) <= SUM_TOLERANCE) <= 0.5:
+        return False
+    # A short log has such sums too, but each row starts where the last ended, and few states offer a choice.
+    _, (state, next_state) = number_labels(sheet, "state", state_headings, next_headings)
+    goes_on = next_state[:-1] == state[1:]
+    is_walk = goes_on.any() and (goes_on | sheet.flags(sheet.column("done"))[:-1]).all()
+    return not (is_walk and len(sums) < 1.5 * len(np.unique(state)))
 
 
 def read_problem(sheet: Sheet, start: Start = None) -> Problem:
+    sheet = spelt_out(sheet)
     state_headings, next_headings = state_columns(sheet)
     action_keys, (action,) = number_labels(sheet, "action", action_columns(sheet))
     if not next_headings:
-        raise sheet.lacks("next_state")
+        wide = "A wide table, with a column for each next state, must have the states' labels as headings"
+        raise InputError(f"{sheet.lacks('next_state')}. {wide}")
     state_keys, (state, next_state) = number_labels(sheet, "state", state_headings, next_headings)
     states, actions = Labels("state", state_keys), Labels("action", action_keys)
     check_size(len(states), len(actions))
@@ -66,6 +82,8 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
     sheet.refuse((next_state == BLANK) & ~done, "the next state is blank, and the row is not marked done")
     next_state = np.where(next_state == BLANK, state, next_state)
     _refuse_misspelt_endings(sheet, states, state, next_state, done)
+    for headings in zip(state_headings, next_headings, strict=True) if states.keys.dtype.kind != "i" else ():
+        refuse_twins(sheet, headings, meant=set(sheet.distinct(headings[1])[1]))  # nothing leads to a slip
 
     table = Table.from_outcomes(
         (len(states), len(actions)),
@@ -81,7 +99,7 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
         ),
     )
     name = Path(sheet.name).name.partition(".")[0] if sheet.name != "the DataFrame" else ""
-    return Problem(name or "table", states, actions, table)
+    return Problem(printable(name) or "table", states, actions, table)
 
 
 def _done(sheet: Sheet, unused: list[str]) -> Flags:

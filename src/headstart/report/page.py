@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from headstart.errors import InputError
+from headstart.files.writing import atomic, printable
 from headstart.report.drawing import png_of
 from headstart.report.text import format_cell
 
@@ -37,16 +38,21 @@ def write_report(
     """Write a page that opens with `verdict`, and ends with the `command` that repeats the work."""
     import jinja2
 
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("headstart.report", "."), autoescape=True)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("headstart.report", "."), autoescape=True, finalize=_shown
+    )
     pages.filters.update(png=_as_png, cell=format_cell)
     page = pages.get_template("page.html").render(
         title=title, verdict=verdict, sections=sections, command=command, most_rows=_MOST_ROWS
     )
-    try:
-        with Path(path).open("x", encoding="utf-8") as file:
-            file.write(page)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    if Path(path).exists():
+        raise InputError(f"cannot write {path}: File exists")
+    with atomic(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _shown(text: object) -> str:
+    return "\n".join(map(printable, str(text).split("\n")))
 
 
 def _as_png(figure: "Figure | Path | str") -> str:

@@ -59,11 +59,14 @@ def tidy(runs: Mapping[CellName, Runs], names: Sequence[str], label_type: str = 
 
 
 def runs_in(history: pd.DataFrame) -> dict[CellName, Runs]:
-    """The way back from `tidy`."""
+    """The way back from `tidy`, in whatever order the rows have been put since."""
     found = {}
-    for names, rows in history.groupby(list(CellName._fields), sort=False):
-        count = rows["seed"].nunique()
-        seeds, *columns = (rows[name].to_numpy().reshape(count, -1) for name in Runs._fields)
+    for names, rows in history.groupby(list(CellName._fields), sort=False, observed=True):
+        rows = rows.take(np.lexsort((rows["episodes"], rows["step"], rows["seed"])))
+        checkpoints = rows["seed"].value_counts()
+        if checkpoints.nunique() > 1:
+            raise ValueError(f"the runs of {names[1]!r} differ in their numbers of rows")
+        seeds, *columns = (rows[name].to_numpy().reshape(len(checkpoints), -1) for name in Runs._fields)
         found[CellName(*names)] = Runs(seeds[:, 0], *columns)
     return found
 

@@ -14,6 +14,7 @@ from headstart.arrays import Flags
 from headstart.checks import MAX_STATES
 from headstart.errors import InputError
 from headstart.files.decoding import encoding_of
+from headstart.files.forms import refuse_cassandra
 
 _MOST_BYTES = 8 * MAX_STATES
 _HEAD_BYTES = 2**14
@@ -37,29 +38,33 @@ def is_drawing(source: object) -> bool:
 
 def head_of(path: str | Path) -> str | None:
     """How a `.txt` file starts, to tell what it holds; None for any other file."""
-    return _read(Path(path), _HEAD_BYTES) if Path(path).suffix.lower() == ".txt" else None
+    if Path(path).suffix.lower() != ".txt":
+        return None
+    # Only ASCII is looked at, which every encoding keeps; UTF-16 puts zeros between.
+    return _bytes_of(Path(path), _HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
 
 
-def name_and_text(source: str | Path, unnamed: str) -> tuple[str, str]:
+def name_and_text(source: str | Path, unnamed: str, encoding: str | None = None) -> tuple[str, str]:
     """A file's path and what it holds, or `unnamed` and a string of several lines. Lines end in \\n."""
     if isinstance(source, str) and "\n" in source:
         name, text = unnamed, source
     else:
-        name, text = str(source), _read(Path(source), _MOST_BYTES + 1)
+        data = _bytes_of(Path(source), _MOST_BYTES + 1)
+        name, text = str(source), data.decode(encoding_of(Path(source), data, encoding), "replace")
+        refuse_cassandra(Path(source), text[:_HEAD_BYTES])
     if len(text) > _MOST_BYTES:
         raise InputError(f"{name} is too large; a map may have {MAX_STATES:,} cells")
     if not text.strip():
         raise InputError(f"{name} is empty")
-    return name, text.replace("\r\n", "\n").replace("\r", "\n")
+    return name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _read(path: Path, most: int) -> str:
+def _bytes_of(path: Path, most: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(most)
+            return file.read(most)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return data.decode(encoding_of(data), "replace")
 
 
 @dataclass(frozen=True)

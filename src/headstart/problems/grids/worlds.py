@@ -16,6 +16,7 @@ import pandas as pd
 from headstart.arrays import Floats
 from headstart.checks import check_number
 from headstart.errors import InputError, unknown
+from headstart.files.writing import printable
 from headstart.problems.grids.drawings import Drawing, name_and_text
 from headstart.problems.grids.maps import MOVES, GridMap, Places, Tile
 from headstart.problems.labels import Labels
@@ -69,6 +70,7 @@ def load_grid(
     legend: Mapping[str, str] | None = None,
     start: Places | None = None,
     goal: Places | None = None,
+    encoding: str | None = None,
 ) -> Problem:
     """A grid world from a map: a file, or a string of several lines.
 
@@ -78,9 +80,10 @@ def load_grid(
         legend: More characters, each a "floor", "wall", "start", "goal" or "hazard".
         start: A (row, column) from 0, or a list of them, in place of the starts on the map.
         goal: The same for the goals.
+        encoding: That of the file, where it is not to be detected.
     """
     slip = check_number("slip", slip, 0, 1)
-    drawing = Drawing.parse(*name_and_text(source, "the map"))
+    drawing = Drawing.parse(*name_and_text(source, "the map", encoding))
     grid = GridMap.read(drawing, legend or {}, start, goal)
 
     # On a large map the usual figures would make a hazard the cheapest way out, and hide the goal.
@@ -90,7 +93,7 @@ def load_grid(
 
     states = pd.MultiIndex.from_product(list(map(range, grid.shape)), names=["row", "column"])
     return Problem(
-        "grid" if drawing.name == "the map" else Path(source).name,
+        "grid" if drawing.name == "the map" else printable(Path(source).name),
         Labels("state", states),
         Labels("action", pd.Index(list(MOVES))),
         _table(grid, _checked_rewards(rewards, usual), slip),

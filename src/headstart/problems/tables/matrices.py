@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from headstart.arrays import Floats
 from headstart.checks import check_count, check_size
 from headstart.errors import InputError
+from headstart.problems.tables.illegal import of_legal_actions
 from headstart.problems.tables.table import Table
 
 
@@ -20,15 +21,14 @@ def table_from_matrices(transitions: Any, rewards: Any, start: int | ArrayLike) 
     )
     if np.ndim(start) == 0:
         start = np.arange(states) == check_count("start", np.asarray(start).item(), 0, states - 1)
-    return Table.from_outcomes(
-        (states, actions),
-        state=state,
-        action=np.repeat(np.arange(actions), [matrix.nnz for matrix in matrices]),
-        next_state=next_state,
-        probability=probability,
-        reward=np.concatenate(_rewards_by_action(rewards, matrices)),
-        start=start,
-    )
+    action = np.repeat(np.arange(actions), [matrix.nnz for matrix in matrices])
+    reward = np.concatenate(_rewards_by_action(rewards, matrices))
+    outcomes: dict[str, Any] = {"state": state, "action": action, "next_state": next_state}
+    outcomes |= {"probability": probability, "reward": reward}
+    if np.isneginf(reward).any():
+        kept = of_legal_actions(state, action, reward, lambda row: f"state {state[row]}")
+        outcomes = {name: column[kept] for name, column in outcomes.items()}
+    return Table.from_outcomes((states, actions), **outcomes, start=start)
 
 
 def _square_matrices(name: str, given: Any) -> list[Any]:

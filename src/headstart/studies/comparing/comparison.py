@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from headstart.files.writing import new_folder
+from headstart.files.writing import filling, new_folder
 from headstart.studies.comparing import reporting
 from headstart.studies.comparing.findings import Findings
 
@@ -13,7 +13,8 @@ class Comparison(Findings):
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the report, the plot, the policy and the figures to a new folder, and return it."""
         folder = new_folder(out, self.problem.name)
-        reporting.save(self, folder, command)
+        with filling(folder) as draft:
+            reporting.save(self, draft, command)
         return folder
 
     def __str__(self) -> str:

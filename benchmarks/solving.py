@@ -32,8 +32,8 @@ def maze(walls, slip, side=300):
     to = np.where(is_wall[to], cells[:, None], to)
     to[-1] = cells[-1]
     go = [scipy.sparse.csr_array((np.ones(len(cells)), (cells, way)), (len(cells),) * 2) for way in to.T]
-    moves = [(1 - slip) * go[way] + slip / 2 * (go[way - 1] + go[way - 3]) for way in range(4)]
-    return hs.Problem.from_arrays(moves, np.where(cells < cells[-1], -1.0, 0.0), discount=0.99)
+    transitions = [(1 - slip) * go[way] + slip / 2 * (go[way - 1] + go[way - 3]) for way in range(4)]
+    return hs.Problem.from_arrays(transitions, np.where(cells < cells[-1], -1.0, 0.0), discount=0.99)
 
 
 def peer_model(problem):
@@ -43,10 +43,10 @@ def peer_model(problem):
     pairs = np.arange(states * actions + extra)
     target = np.where(table.done, states, table.next_state)
     places = np.append(table.pair, pairs[states * actions :]), np.append(target, np.full(extra, states))
-    chances = np.append(table.probability, np.ones(extra))
-    moves = scipy.sparse.csr_matrix((chances, places), (len(pairs), states + extra))
+    probabilities = np.append(table.probability, np.ones(extra))
+    transitions = scipy.sparse.csr_matrix((probabilities, places), (len(pairs), states + extra))
     rewards = np.bincount(table.pair, table.probability * table.reward, len(pairs))
-    return DiscreteDP(rewards, moves, problem.discount, pairs // actions, pairs % actions)
+    return DiscreteDP(rewards, transitions, problem.discount, pairs // actions, pairs % actions)
 
 
 def compare(name, problem, others=("vi",)):
@@ -91,6 +91,7 @@ if __name__ == "__main__":
     print(f"{'Solving, ms':<28}{'headstart':>10}{'QuantEcon':>12}{'ratio':>9}  its best method")
     compare("Taxi", hs.load_problem("Taxi-v4"), others=["vi", "pi"])
     compare("random, 100,000 x 8 x 5", random_table(100_000, 8, 5), others=[])
+    compare("random, 120,000 x 6 x 5", random_table(120_000, 6, 5), others=[])
     compare("maze, 300 x 300", maze(walls=0.25, slip=0))
     compare("slippery maze, 300 x 300", maze(walls=0.25, slip=0.2))
     compare("slippery field, 300 x 300", maze(walls=0, slip=0.2))

@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -131,6 +132,7 @@ def test_iteration_goes_on_alone_when_elimination_has_no_room(monkeypatch):
         lambda: hs.load_problem("Taxi-v4", is_rainy=True),
         lambda: grid(30, 0.6, 1),
         lambda: well_mixed(300, 1, successors=2),
+        lambda: well_mixed(2500, 1, ending=0.01),
     ],
 )
 def test_a_value_depends_on_neither_its_batch_nor_its_thread(make, horizon):
@@ -142,6 +144,37 @@ def test_a_value_depends_on_neither_its_batch_nor_its_thread(make, horizon):
             lambda policy: start_values(problem.table, policy[None], 0.999, horizon)[0], policies
         )
     assert_array_equal(list(alone), together)
+
+
+@pytest.mark.parametrize(
+    ("make", "is_quick"),
+    [
+        (lambda: well_mixed(2500, 0.99), True),
+        (lambda: well_mixed(2500, 0.999, ending=0.02, scale=1e-200), True),
+        (lambda: well_mixed(2500, 0.5, successors=2, ending=0.1, scale=1e99), True),
+        (lambda: well_mixed(2500, 0.99, scale=0), True),
+        (lambda: well_mixed(2500, 0.99, successors=1), False),
+        (lambda: grid(50, 0.6, 0.999), False),
+    ],
+)
+def test_a_curve_on_a_large_table_has_eight_digits(monkeypatch, make, is_quick):
+    problem = make()
+    table, discount, policies = problem.table, problem.discount, random_policies(problem, 4)
+    policies[1, 1::50] = -1
+    exact = [policy_values(table, policy, discount)[0] for policy in policies]
+    assert_allclose(start_values(table, policies, discount), exact, rtol=1e-8)
+    monkeypatch.setattr(policy_evaluation.PolicyEvaluation, "run", general_method := Mock())
+    start_values(table, policies[:1], discount)
+    assert general_method.called != is_quick
+
+
+def test_an_illegal_action_ends_the_episode_on_a_large_table_too():
+    random, states = np.random.default_rng(0), 2500
+    rows = [(state, 0, to, 0.25, 1, False) for state in range(states) for to in random.choice(states, 4)]
+    table, policy = problem_of([*rows, (0, 1, 0, 1, 0, False)]).table, np.arange(states) % 99 // 98
+    assert start_values(table, policy[None], 0.99)[0] == pytest.approx(
+        policy_values(table, policy, 0.99)[0], 1e-8
+    )
 
 
 def test_a_policy_of_the_wrong_length_is_refused():

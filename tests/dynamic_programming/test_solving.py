@@ -156,6 +156,18 @@ def test_a_corridor_of_100_000_states(settings, value):
     assert solution.value == pytest.approx(value, 1e-9)
 
 
+@pytest.mark.parametrize("stages", [50, 2000])
+def test_a_first_policy_that_all_but_never_ends_is_left_behind(stages):
+    """Each stage is five sure steps, or a gamble that looks shorter, but more often goes back."""
+    end = 5 * stages
+    rows = [(state, 0, min(state + 1, end - 1), 1, -1, state + 1 == end) for state in range(end)]
+    for state in range(0, end, 5):
+        rows += [(state, 1, min(state + 5, end - 1), 0.3, -1, state + 5 == end)]
+        rows += [(state, 1, max(state - 5, 0), 0.7, -1, False)]
+    solution = hs.solve(problem_of(rows, discount=1))
+    assert solution.value == pytest.approx(-(end - 5) - 1 / 0.3)
+
+
 def test_the_policy_finds_a_prize_that_the_discount_all_but_hides():
     problem = grid(60, 0.1, 0.7, step=0, prize=1)
     solution = hs.solve(problem)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.bellman import ROUNDING, Bellman
+from headstart.dynamic_programming.bellman import ROUNDING, Bellman, improve
 from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.dynamic_programming.policy_iteration import PolicyIteration
 from headstart.jit.compiling import kernel
@@ -17,22 +17,21 @@ def backward_induction(
 
     Returns the largest value met on the way, in magnitude.
     """
-    interrupts = InterruptCheck.of(progress, horizon * (len(solver.table.reward) + len(solver.policy)))
+    work = horizon * (len(solver.table.reward) + len(solver.policy))
+    bellman = solver.bellman._replace(interrupts=InterruptCheck.of(progress.advance, work))
     schedule = np.empty((0, 0), np.int64) if schedule is None else schedule
-    largest, left = _induce(solver.bellman, solver.values, solver.policy, horizon, schedule, interrupts)
+    largest, left = _induce(bellman, solver.values, solver.policy, horizon, schedule)
     schedule[:left] = solver.policy[: schedule.shape[1]]
     return largest
 
 
 @kernel
-def _induce(
-    bellman: Bellman, values: Floats, policy: Ints, steps: int, schedule: Ints, interrupts: InterruptCheck
-) -> tuple[float, int]:
+def _induce(bellman: Bellman, values: Floats, policy: Ints, steps: int, schedule: Ints) -> tuple[float, int]:
     """Also returns the steps left once the values stop changing, which are all alike."""
     largest, changing = 0.0, True
     while steps and changing:
         steps, changing = steps - 1, False
-        largest = max(largest, bellman.improve(values, policy, ROUNDING, 0.0, interrupts).magnitude)
+        largest = max(largest, improve(bellman, values, policy, ROUNDING, 0.0).magnitude)
         for state in range(len(values)):
             changing |= values[state] != bellman.best[state]
             values[state] = bellman.best[state]

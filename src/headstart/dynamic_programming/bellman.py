@@ -1,19 +1,18 @@
-"""The Bellman backup, q(s, a) = r(s, a) + discount Σ p(t | s, a) v(t), and sweeps of it over a table."""
+"""The Bellman backup, q(s, a) = r(s, a) + discount Σ p(t | s, a) v(t), and greedy policies."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.chains import EPSILON, Transitions
+from headstart.dynamic_programming.chains import EPSILON, UNROLLED, Transitions
 from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.jit.compiling import Part, index, kernel
 from headstart.problems.problem import NO_ACTION
 from headstart.problems.tables.table import Table
 
 ROUNDING = 32 * EPSILON  # a gain this small, as a share of the terms summed, may be mere rounding
-_TINY = 1e-290  # differences between smaller numbers have few digits
-_SWEEPS_PER_IMPROVEMENT = 8
+TINY = 1e-290  # differences between smaller numbers have few digits
 
 
 class Improvement(NamedTuple):
@@ -38,25 +37,30 @@ class Bellman(Part):
     reward: Floats
     q: Floats
     best: Floats  # each state's largest q
+    interrupts: InterruptCheck
 
     @classmethod
-    def empty(cls, table: Table, discount: float) -> Self:
+    def empty(cls, table: Table, discount: float, interrupts: InterruptCheck) -> Self:
         reward, q = (np.empty(table.n_states * table.n_actions) for _ in range(2))
-        return cls(Transitions.of(table), discount, reward, q, np.empty(table.n_states))
+        return cls(Transitions.of(table), discount, reward, q, np.empty(table.n_states), interrupts)
 
     def q_value(self, pair: int, values: Floats) -> float:
         transitions, total = self.transitions, 0.0
-        for outcome in transitions.outcomes(pair):
-            later = values[transitions.next_state[outcome]]
-            total += transitions.probability[outcome] * (0.0 if transitions.done[outcome] else later)
-        return float(self.reward[index(pair)] + self.discount * total)
+        outcome, end = index(transitions.offsets[index(pair)]), index(transitions.offsets[index(pair + 1)])
+        while True:
+            for _ in range(UNROLLED):
+                if outcome == end:
+                    return float(self.reward[index(pair)] + self.discount * total)
+                later = values[transitions.next_state[outcome]]
+                total += transitions.probability[outcome] * (0.0 if transitions.done[outcome] else later)
+                outcome = index(outcome + 1)
 
     def magnitude(self, state: int, action: int, values: Floats) -> float:
         """The size of the terms that make up a q, which its rounding error is a share of."""
         if action == NO_ACTION:
             return 0.0
         transitions, pair = self.transitions, state * self.transitions.actions + action
-        size = abs(self.reward[index(pair)]) + _TINY
+        size = abs(self.reward[index(pair)]) + TINY
         for outcome in transitions.outcomes(pair):
             if not transitions.done[outcome]:
                 size += transitions.probability[outcome] * abs(values[transitions.next_state[outcome]])
@@ -77,77 +81,34 @@ class Bellman(Part):
                 policy[index(state)], current_q = best_action, best
         return best, current_q
 
-    def improve(
-        self, values: Floats, policy: Ints, rounding: float, accuracy: float, interrupts: InterruptCheck
-    ) -> Improvement:
-        """Make the policy greedy, leaving the values as they are."""
-        changes, converged, residual, largest = 0, True, 0.0, 0.0
-        for state in range(len(values)):
-            current, value = policy[state], values[state]
-            best, current_q = self.greedy(state, values, policy, rounding)
-            changes += policy[state] != current
-            self.best[state] = best
-            if np.isfinite(best):
-                miss = max(best - value, value - current_q)
-                residual, largest = max(residual, miss), max(largest, abs(best), abs(value))
-                if converged and miss > accuracy * abs(value):
-                    converged = miss <= 2 * rounding * self.magnitude(state, policy[state], values)
-            self.count_work(state, interrupts)
-        return Improvement(changes, converged, residual, largest)
-
-    def count_work(self, state: int, interrupts: InterruptCheck) -> None:
+    def count_work(self, state: int) -> None:
         """Count the work of a pass over the table, in blocks of states."""
         if state % 256 == 0:
             offsets, actions = self.transitions.offsets, self.transitions.actions
             outcomes = offsets[min((state + 256) * actions, len(self.q))] - offsets[state * actions]
-            interrupts.count(outcomes + 256)
+            self.interrupts.count(outcomes + 256)
 
 
 @kernel
-def value_iteration(
-    bellman: Bellman,
-    values: Floats,
-    policy: Ints,
-    rounding: float,
-    accuracy: float,
-    sweeps: int,
-    interrupts: InterruptCheck,
-) -> bool:
-    """Sweep in place, up and down the table. Two sweeps in every few are greedy; the rest follow the policy.
-
-    Returns whether the values converged.
-    """
-    last = len(values) - 1
-    for sweep in range(sweeps):
-        is_greedy, moved = sweep % _SWEEPS_PER_IMPROVEMENT < 2, False
-        for place in range(last + 1):
-            state = index(place if sweep % 2 else last - place)
-            if is_greedy:
-                _, value = bellman.greedy(state, values, policy, rounding)
-                moved |= abs(value - values[state]) > max(accuracy, rounding) * abs(value) / 2 + _TINY
-                values[state] = value
-            elif policy[state] != NO_ACTION:
-                values[state] = bellman.q_value(state * bellman.transitions.actions + policy[state], values)
-            bellman.count_work(state, interrupts)
-        if is_greedy and not moved:
-            return True
-    return False
+def improve(bellman: Bellman, values: Floats, policy: Ints, rounding: float, accuracy: float) -> Improvement:
+    """Make the policy greedy, leaving the values as they are."""
+    changes, converged, residual, largest = 0, True, 0.0, 0.0
+    for state in range(len(values)):
+        current, value = policy[state], values[state]
+        best, current_q = bellman.greedy(state, values, policy, rounding)
+        changes += policy[state] != current
+        bellman.best[state] = best
+        if np.isfinite(best):
+            miss = max(best - value, value - current_q)
+            residual, largest = max(residual, miss), max(largest, abs(best), abs(value))
+            if converged and miss > accuracy * abs(value):
+                converged = miss <= 2 * rounding * bellman.magnitude(state, policy[state], values)
+        bellman.count_work(state)
+    return Improvement(changes, converged, residual, largest)
 
 
 @kernel
-def improve(
-    bellman: Bellman,
-    values: Floats,
-    policy: Ints,
-    rounding: float,
-    accuracy: float,
-    interrupts: InterruptCheck,
-) -> Improvement:
-    return bellman.improve(values, policy, rounding, accuracy, interrupts)
-
-
-@kernel
-def start_greedily(bellman: Bellman, policy: Ints, interrupts: InterruptCheck) -> None:
+def start_greedily(bellman: Bellman, policy: Ints) -> None:
     """Fill in the expected rewards, and choose the action with the highest."""
     transitions = bellman.transitions
     for state in range(len(policy)):
@@ -159,4 +120,4 @@ def start_greedily(bellman: Bellman, policy: Ints, interrupts: InterruptCheck) -
             current = action if reward > best else current
             best = reward if reward > best else best
         policy[state] = current
-        bellman.count_work(state, interrupts)
+        bellman.count_work(state)

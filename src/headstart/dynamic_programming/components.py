@@ -9,7 +9,6 @@ import numpy as np
 
 from headstart.arrays import Indices
 from headstart.dynamic_programming.chains import NOWHERE, Chain
-from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.jit.compiling import Part, index
 
 
@@ -27,7 +26,7 @@ class Components(Part):
         members, starts, low, waiting = np.zeros((4, states + 1), np.uint32)
         return cls(members, starts, low, waiting, np.empty((states, 3), np.uint32))
 
-    def find(self, chain: Chain, size: int, interrupts: InterruptCheck) -> int:
+    def find(self, chain: Chain, size: int) -> int:
         """Returns the number of components."""
         low, path = self.low, self.path
         for state in range(size):
@@ -50,7 +49,7 @@ class Components(Part):
                         waiting += 1
                         depth += 1
                         if waiting % 1024 == 0:
-                            interrupts.count(32 * 1024)
+                            chain.interrupts.count(32 * 1024)
                     else:
                         low[state] = min(low[state], low[successor])
                         edge = index(edge + 1)

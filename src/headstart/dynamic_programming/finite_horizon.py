@@ -7,7 +7,6 @@ import numpy as np
 from headstart.arrays import Floats, Indices, Ints
 from headstart.dynamic_programming.chains import EPSILON, Chain, InducedChain
 from headstart.dynamic_programming.gauss_seidel import FULL_ACCURACY
-from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.jit.compiling import Part, index, kernel
 
 _STEPS_BETWEEN_CHECKS = 16
@@ -24,9 +23,7 @@ class FiniteHorizon(Part):
     def empty(cls, states: int) -> Self:
         return cls(np.empty((2, states)), np.empty((2, states)), np.empty((2, states), np.uint32))
 
-    def by_steps(
-        self, chain: Chain, size: int, values: Floats, discount: float, steps: int, interrupts: InterruptCheck
-    ) -> None:
+    def by_steps(self, chain: Chain, size: int, values: Floats, discount: float, steps: int) -> None:
         """Add the expected reward of each step in turn, until it no longer changes."""
         weight = 1.0
         for step in range(steps):
@@ -38,7 +35,7 @@ class FiniteHorizon(Part):
                     reward += chain.probability[edge] * now[chain.successor[edge]]
                 then[state] = reward
             weight *= discount
-            interrupts.count(size + chain.offsets[index(size)])
+            chain.interrupts.count(size + chain.offsets[index(size)])
             if step % _STEPS_BETWEEN_CHECKS == _STEPS_BETWEEN_CHECKS - 1:
                 left = steps - 1.0 - step
                 span = left if discount == 1 else -np.expm1(left * np.log(discount)) / (1 - discount)
@@ -52,9 +49,7 @@ class FiniteHorizon(Part):
                         values[state] += weight * span * then[state]
                     return
 
-    def by_doubling(
-        self, chain: Chain, size: int, values: Floats, discount: float, steps: int, interrupts: InterruptCheck
-    ) -> None:
+    def by_doubling(self, chain: Chain, size: int, values: Floats, discount: float, steps: int) -> None:
         """Where each state has one successor at most, the sum of 2n steps is two sums of n."""
         rewards, weights, successors, now = self.rewards, self.weights, self.successors, 0
         for state in range(size):
@@ -80,7 +75,7 @@ class FiniteHorizon(Part):
                 weights[then, state] = weight * weights[now, successor]
                 successors[then, state] = successors[now, successor]
             now = then
-            interrupts.count(4 * size)
+            chain.interrupts.count(4 * size)
 
 
 @kernel
@@ -92,17 +87,16 @@ def evaluate_over_horizon(
     values: Floats,
     discount: float,
     horizon: int,
-    interrupts: InterruptCheck,
 ) -> None:
     """Fill in `values`, which is policies x roots and starts at 0."""
     chain = induced.chain
     for row in range(len(policies)):
-        size, branches = induced.load(policies[row], 1.0, roots, values[row], interrupts), False
+        size, branches = induced.load(policies[row], 1.0, roots, values[row]), False
         for state in range(size):
             method.rewards[0, state] = chain.reward[state]
             branches |= len(chain.edges(state)) > 1
         if branches:
-            method.by_steps(chain, size, induced.values, discount, horizon, interrupts)
+            method.by_steps(chain, size, induced.values, discount, horizon)
         else:
-            method.by_doubling(chain, size, induced.values, discount, horizon, interrupts)
+            method.by_doubling(chain, size, induced.values, discount, horizon)
         induced.store(values[row])

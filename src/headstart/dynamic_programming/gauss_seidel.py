@@ -12,7 +12,6 @@ import numpy as np
 
 from headstart.arrays import Floats
 from headstart.dynamic_programming.chains import EPSILON, Chain
-from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.jit.compiling import Part, index
 
 FULL_ACCURACY = 1e-13
@@ -58,15 +57,7 @@ class GaussSeidel(Part):
         for state in range(size):
             values[state] += terms[state, _CHANGE]
 
-    def run(
-        self,
-        chain: Chain,
-        size: int,
-        values: Floats,
-        rule: StoppingRule,
-        sweeps: int,
-        interrupts: InterruptCheck,
-    ) -> bool:
+    def run(self, chain: Chain, size: int, values: Floats, rule: StoppingRule, sweeps: int) -> bool:
         """Sweep at least once. Returns whether the rule is met."""
         terms = self.terms
         for _ in range(max(sweeps, 1)):
@@ -86,7 +77,7 @@ class GaussSeidel(Part):
             if low > high:
                 low = high = 0.0
             self.bounds[0], self.bounds[1] = low, high
-            interrupts.count(size + chain.offsets[index(size)])
+            chain.interrupts.count(size + chain.offsets[index(size)])
             if self.meets(size, values, rule):
                 return True
         return False

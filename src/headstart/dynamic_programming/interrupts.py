@@ -8,7 +8,7 @@ import numpy as np
 from headstart.arrays import Ints
 from headstart.jit.callbacks import Callback, Reply, call
 from headstart.jit.compiling import Part
-from headstart.progress import Progress
+from headstart.progress import Advance
 
 _WORK_BETWEEN_CALLS = 4_000_000  # entries of a table: some tens of milliseconds
 
@@ -20,12 +20,12 @@ class InterruptCheck(Part):
     work: Ints
 
     @classmethod
-    def of(cls, progress: Progress | None, total_work: float = math.inf) -> Self:
-        """It keeps `progress` on show, and advances it too if the total is known."""
+    def of(cls, advance: Advance | None = None, total_work: float = math.inf) -> Self:
+        """Each call tells `advance` the share of `total_work` done since the last."""
 
         def report(work: int) -> Reply:
-            if progress is not None:
-                progress.advance(work / total_work)
+            if advance is not None:
+                advance(work / total_work)
             return 0, 0.0, 0
 
         return cls(Callback(report), np.zeros(1, np.int64))

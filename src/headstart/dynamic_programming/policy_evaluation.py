@@ -28,16 +28,16 @@ class PolicyEvaluation:
     """Evaluates policies of one table. Each thread needs its own."""
 
     def __init__(self, table: Table, discount: float, interrupts: InterruptCheck) -> None:
-        self._discount, self._interrupts, states = float(discount), interrupts, table.n_states
-        self._induced, self._components = InducedChain.empty(table), Components.empty(states)
-        self._block, self._sweeps = Block.empty(states, len(table.next_state)), GaussSeidel.empty(states)
+        self._discount, states = float(discount), table.n_states
+        self._induced, self._components = InducedChain.empty(table, interrupts), Components.empty(states)
+        self._block, self._sweeps = Block.empty(table, interrupts), GaussSeidel.empty(states)
         self._make_room(states * min(states, 256) + 4096)
 
     def run(self, policies: Ints, roots: Indices, values: Floats, rule: StoppingRule) -> bool:
         """`values` is policies x roots, and holds a first guess. Returns whether the rule was met."""
         while True:
             parts = self._induced, self._components, self._block, self._sweeps, self._elimination
-            status, rows = _evaluate(*parts, policies, roots, values, self._discount, rule, self._interrupts)
+            status, rows = _evaluate(*parts, policies, roots, values, self._discount, rule)
             if status != _OUT_OF_ROOM:
                 return status == _CONVERGED
             self._make_room(8 * len(self._elimination.pool))
@@ -57,9 +57,9 @@ class Block(Part):
     last_edge: Indices  # to each state, so that repeated edges can be merged
 
     @classmethod
-    def empty(cls, states: int, edges: int) -> Self:
-        numbers, last_edge = np.full((2, states), NOWHERE, np.uint32)
-        return cls(Chain.empty(states, edges), np.empty(states), numbers, last_edge)
+    def empty(cls, table: Table, interrupts: InterruptCheck) -> Self:
+        numbers, last_edge = np.full((2, table.n_states), NOWHERE, np.uint32)
+        return cls(Chain.empty(table, interrupts), np.empty(table.n_states), numbers, last_edge)
 
     def load(self, whole: Chain, size: int, members: Indices, values: Floats) -> None:
         """Edges that leave the component become reward and termination. Self-loops are scaled away."""
@@ -112,19 +112,18 @@ def _evaluate(
     root_values: Floats,
     discount: float,
     rule: StoppingRule,
-    interrupts: InterruptCheck,
 ) -> tuple[int, int]:
     """Returns the worst status, and the number of rows done."""
     chain, values, status = induced.chain, induced.values, _CONVERGED
     for row in range(len(policies)):
-        size = induced.load(policies[row], discount, roots, root_values[row], interrupts)
-        for component in range(components.find(chain, size, interrupts)):
+        size = induced.load(policies[row], discount, roots, root_values[row])
+        for component in range(components.find(chain, size)):
             members = components.members[components.starts[component] : components.starts[component + 1]]
             if len(members) == 1:
                 values[members[0]] = _lone_value(chain, members[0], values)
                 continue
             block.load(chain, size, members, values)
-            status = max(status, _solve(block, len(members), sweeps, elimination, rule, interrupts))
+            status = max(status, _solve(block, len(members), sweeps, elimination, rule))
             for number, state in enumerate(members):
                 values[state], block.numbers[state] = block.values[number], NOWHERE
             if status == _OUT_OF_ROOM:
@@ -147,14 +146,7 @@ def _lone_value(chain: Chain, state: int, values: Floats) -> float:
 
 
 @inline
-def _solve(
-    block: Block,
-    size: int,
-    sweeps: GaussSeidel,
-    elimination: Elimination,
-    rule: StoppingRule,
-    interrupts: InterruptCheck,
-) -> int:
+def _solve(block: Block, size: int, sweeps: GaussSeidel, elimination: Elimination, rule: StoppingRule) -> int:
     """Nobody can tell which method suits a large block, so they take turns of equal work."""
     chain, values = block.chain, block.values
     lowest = highest = termination = total = 0.0
@@ -178,7 +170,7 @@ def _solve(
             if done == 0:
                 sweeps.begin(chain, size, values)
             turn = min(TURN if done else TURN // 2, rule.max_sweeps - done)
-            met = sweeps.run(chain, size, values, rule, turn, interrupts)
+            met = sweeps.run(chain, size, values, rule, turn)
             error, last_error = sweeps.error_bound(size), error
             done += turn
             if met or done >= rule.max_sweeps:
@@ -191,7 +183,7 @@ def _solve(
         if not loaded:
             elimination.load(chain, size)
             loaded = True
-        if elimination.run(size, UNLIMITED if size <= _SMALL else TURN * (size + edges), interrupts):
+        if elimination.run(size, UNLIMITED if size <= _SMALL else TURN * (size + edges), chain.interrupts):
             elimination.substitute(size, values)
             break
         if elimination.is_full() and elimination.may_grow:

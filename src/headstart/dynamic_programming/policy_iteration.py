@@ -10,24 +10,18 @@ from functools import cached_property
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.bellman import (
-    ROUNDING,
-    Bellman,
-    Improvement,
-    improve,
-    start_greedily,
-    value_iteration,
-)
+from headstart.dynamic_programming.bellman import ROUNDING, Bellman, Improvement, improve, start_greedily
+from headstart.dynamic_programming.chains import PatchedChain
+from headstart.dynamic_programming.extrapolation import suits_extrapolation
 from headstart.dynamic_programming.gauss_seidel import FULL_ACCURACY, UNLIMITED, StoppingRule
 from headstart.dynamic_programming.interrupts import InterruptCheck
-from headstart.dynamic_programming.modified_policy_iteration import modified_policy_iteration
+from headstart.dynamic_programming.modified_policy_iteration import solve_well_mixed, sweep_in_place
 from headstart.dynamic_programming.policy_evaluation import TURN, PolicyEvaluation
 from headstart.dynamic_programming.reachability import TransitionGraph
 from headstart.problems.problem import NO_ACTION
 from headstart.problems.tables.table import Table
 from headstart.progress import Progress
 
-_LARGE = 2000  # states; with fewer, modified policy iteration saves no time
 _MOST_IDLE_ROUNDS = 30  # those that gain no more than rounding could
 
 
@@ -35,12 +29,13 @@ class PolicyIteration:
     """The best policy found so far, and its values. It starts from the best immediate rewards."""
 
     def __init__(self, table: Table, discount: float, tolerance: float, progress: Progress) -> None:
-        self.table, self.discount, self.interrupts = table, discount, InterruptCheck.of(progress)
-        self.bellman, shape = Bellman.empty(table, discount), (table.n_states, table.n_actions)
+        self.table, self.discount, self.interrupts = table, discount, InterruptCheck.of(progress.advance)
+        self.bellman, shape = Bellman.empty(table, discount, self.interrupts), table.legal.shape
         self.reward, self.q = self.bellman.reward.reshape(shape), self.bellman.q.reshape(shape)
         self.states = np.arange(table.n_states, dtype=np.uint32)
         self.values, self.policy = np.zeros(table.n_states), np.empty(table.n_states, np.int64)
-        start_greedily(self.bellman, self.policy, self.interrupts)
+        start_greedily(self.bellman, self.policy)
+        self._patched = PatchedChain.empty(table, discount, self.interrupts)
         self._progress, self._shown, self._rounding = progress, 0.0, ROUNDING
         self._accuracy = tolerance * (1 - discount) / 2  # the residual that will do, as a share of a value
         # Where rounding would hide such a residual, only a full evaluation is accurate enough.
@@ -53,20 +48,30 @@ class PolicyIteration:
 
     def improve(self, policy: Ints) -> Improvement:
         """Fill in `q` from the values, and make `policy` greedy."""
-        return improve(self.bellman, self.values, policy, self._rounding, self._accuracy, self.interrupts)
+        return improve(self.bellman, self.values, policy, self._rounding, self._accuracy)
 
     def run(self) -> Improvement:
         """Improve the policy until none is better, or until one turns out to gain without limit."""
-        if self.discount < 1 and len(self.states) > _LARGE:
-            if not modified_policy_iteration(
-                self.bellman, self.policy, self.values, self._accuracy, self.interrupts
-            ):
+        if suits_extrapolation(self.table, self.discount):
+            parts = self.bellman, self._patched, self.values, self.policy
+            before, upper_bound = np.zeros_like(self.values), np.full_like(self.values, np.inf)
+            if not solve_well_mixed(*parts, self._accuracy, before, upper_bound):
                 self.values[:] = 0
             elif (last := self.improve(self.policy)).converged:
                 return last
-        rough = StoppingRule(relative=1e-3, max_sweeps=UNLIMITED if self.discount == 1 else TURN)
-        self.values, _ = self._evaluate(self.policy, self.values, rough)
+        self.values = self._lower_bounds()
         return self._iterate()
+
+    def _lower_bounds(self) -> Floats:
+        """Values that the policy is sure to attain."""
+        if self.discount < 1:
+            rewards = np.where(self.policy == NO_ACTION, 0.0, self.reward[self.states, self.policy])
+            least = min(rewards.min(), 0.0)
+            if 2 * np.count_nonzero(rewards == least) > len(rewards):
+                # As with a cost for each step, or a rare prize: an evaluation would find little more.
+                return np.full(len(rewards), least / (1 - self.discount))
+        rough = StoppingRule(relative=1e-3, max_sweeps=UNLIMITED if self.discount == 1 else TURN)
+        return self._evaluate(self.policy, self.values, rough)[0]
 
     def _iterate(self) -> Improvement:
         """Rounds of sweeps, evaluation and improvement. Switching grows rarer while it gains little."""
@@ -100,9 +105,8 @@ class PolicyIteration:
 
     def _sweep_and_evaluate(self, policy: Ints, guess: Floats, rule: StoppingRule) -> tuple[Floats, bool]:
         """Improve `policy` by cheap sweeps. Returns its values, and whether they meet the rule."""
-        converged = value_iteration(
-            self.bellman, guess, policy, self._rounding, self._accuracy, 2 * rule.max_sweeps, self.interrupts
-        )
+        parts = self.bellman, self._patched, guess, policy, self.states.copy()
+        converged = sweep_in_place(*parts, self._rounding, self._accuracy, rule.max_sweeps // 4)
         if converged and self._trusts_residual:
             return guess, True
         return self._evaluate(policy, guess, rule._replace(from_below=True))

@@ -9,34 +9,52 @@ from dataclasses import replace
 
 import numpy as np
 
-from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.chains import InducedChain
+from headstart.arrays import Floats, Indices, Ints
+from headstart.dynamic_programming.chains import InducedChain, PatchedChain
+from headstart.dynamic_programming.extrapolation import (
+    CURVE_ACCURACY,
+    evaluate_from_start,
+    suits_extrapolation,
+)
 from headstart.dynamic_programming.finite_horizon import FiniteHorizon, evaluate_over_horizon
 from headstart.dynamic_programming.gauss_seidel import FULL_ACCURACY, StoppingRule
 from headstart.dynamic_programming.interrupts import InterruptCheck
 from headstart.dynamic_programming.policy_evaluation import PolicyEvaluation
 from headstart.errors import InputError
 from headstart.problems.tables.table import Table
-
-_CURVE_ACCURACY = 1e-8
+from headstart.progress import Advance
 
 
 def policy_values(table: Table, policy: Ints | Floats, discount: float, horizon: int | None = None) -> Floats:
     """The value of each state."""
     if policy.ndim == 2:
         table, policy = _averaged(table, policy), np.zeros(table.n_states, np.int64)
-    policies, states = np.asarray(policy, np.int64)[np.newaxis], np.arange(table.n_states)
-    values: Floats = _values(table, policies, states, discount, horizon, FULL_ACCURACY)[0]
+    policies, states = _checked(table, policy[np.newaxis]), np.arange(table.n_states, dtype=np.uint32)
+    values: Floats = _values(table, policies, states, discount, horizon, FULL_ACCURACY, InterruptCheck.of())[
+        0
+    ]
     return values
 
 
-def start_values(table: Table, policies: Ints, discount: float, horizon: int | None = None) -> Floats:
+def start_values(
+    table: Table, policies: Ints, discount: float, horizon: int | None = None, advance: Advance | None = None
+) -> Floats:
     """The value from the start of each row of `policies`, to the eight digits that a curve can use.
 
-    Only the states that a policy reaches cost time.
+    Only the states that a policy reaches cost time. No value depends on the other rows.
     """
-    starts = np.flatnonzero(table.start > 0)
-    return _mean(_values(table, policies, starts, discount, horizon, _CURVE_ACCURACY), table.start[starts])
+    policies, starts = _checked(table, policies), np.flatnonzero(table.start > 0).astype(np.uint32)
+    values, interrupts = np.full(len(policies), np.nan), InterruptCheck.of(advance)
+    if horizon is None and suits_extrapolation(table, discount):
+        induced, patched = (
+            InducedChain.empty(table, interrupts),
+            PatchedChain.empty(table, discount, interrupts),
+        )
+        evaluate_from_start(induced, patched, policies, starts, table.start, values)
+    if (rest := np.isnan(values)).any():
+        found = _values(table, policies[rest], starts, discount, horizon, CURVE_ACCURACY, interrupts)
+        values[rest] = _mean(found, table.start[starts])
+    return values
 
 
 def ending_chance(table: Table, policy: Ints | Floats) -> float:
@@ -58,19 +76,29 @@ def _mean(values: Floats, weights: Floats) -> Floats:
     return means
 
 
-def _values(
-    table: Table, policies: Ints, roots: Ints, discount: float, horizon: int | None, accuracy: float
-) -> Floats:
-    """Policies x roots."""
+def _checked(table: Table, policies: Ints | Floats) -> Ints:
     if policies.shape[1:] != (table.n_states,):
         raise InputError(f"a policy needs an action for each of the {table.n_states:,} states")
-    values, interrupts = np.zeros((len(policies), len(roots))), InterruptCheck.of(None)
-    batch = np.require(policies, np.int64, ["C", "W"]), roots.astype(np.uint32), values
+    return np.require(policies, np.int64, ["C", "W"])
+
+
+def _values(
+    table: Table,
+    policies: Ints,
+    roots: Indices,
+    discount: float,
+    horizon: int | None,
+    accuracy: float,
+    interrupts: InterruptCheck,
+) -> Floats:
+    """Policies x roots."""
+    values = np.zeros((len(policies), len(roots)))
+    batch = policies, roots, values
     if horizon is None:
         PolicyEvaluation(table, discount, interrupts).run(*batch, StoppingRule(accuracy))
     else:
-        induced, method = InducedChain.empty(table), FiniteHorizon.empty(table.n_states)
-        evaluate_over_horizon(induced, method, *batch, float(discount), max(int(horizon), 0), interrupts)
+        induced, method = InducedChain.empty(table, interrupts), FiniteHorizon.empty(table.n_states)
+        evaluate_over_horizon(induced, method, *batch, float(discount), max(int(horizon), 0))
     return values
 
 

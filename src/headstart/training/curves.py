@@ -43,12 +43,13 @@ def _score_exactly(problem: Problem, table: Table, policies: Policies, pulse: Ca
     changed[:, 1:] = (policies[:, 1:] != policies[:, :-1]).any(axis=2)
     distinct = policies[changed]
     values = np.empty(len(distinct))
-    at_once = max(1, 200_000 // len(table.reward))
+    at_once = max(1, 2_000_000 // table.n_states)  # together, they share the cost of reading the table
     for first in range(0, len(distinct), at_once):
         some = distinct[first : first + at_once].astype(np.int64)
-        found = start_values(table, some, problem.discount, scoring_horizon(problem))
+        found = start_values(table, some, problem.discount, scoring_horizon(problem), lambda _: pulse())
         if (endless := ~np.isfinite(found)).any():
-            found[endless] = start_values(table, some[endless], problem.discount, problem.episode_limit)
+            limit = problem.episode_limit
+            found[endless] = start_values(table, some[endless], problem.discount, limit, lambda _: pulse())
         values[first : first + at_once] = found
         pulse()
     curves: Floats = values[changed.cumsum() - 1].reshape(changed.shape)

@@ -17,6 +17,7 @@ import headstart as hs
 from headstart.parallel.jobs import split_into_jobs
 from headstart.studies.cells import Cell
 from headstart.training.budget import Budget
+from headstart.training.training import Training
 
 ARMS = {"plain": hs.Arm(hs.QLearning())}
 
@@ -105,7 +106,9 @@ def dask():
         cost = (time.process_time() - began) / tasks
     print(f"A Dask task on Taxi costs the client and the scheduler {cost * 1e3:.1f} ms")
     for steps in (10**6, 10**8):
-        seeds = split_into_jobs(None, problem, Budget.of(problem, steps), range(10**5), 1000)[0].seeds
+        seeds = split_into_jobs(
+            None, Training(problem, hs.QLearning(), ()), Budget.of(problem, steps), range(10**5), 1000
+        )[0].seeds
         seconds = time_in_runs(problem=problem, steps=steps, seeds=seeds)[0]
         print(f"Runs of {steps:,} steps make tasks of {seconds:.2f} s: work for {seconds / cost:,.0f} cores")
 

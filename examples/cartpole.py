@@ -1,4 +1,4 @@
-"""Does a one-line heuristic help on CartPole? Its observations are cut into bins by default."""
+"""Does a one-line heuristic help on CartPole?"""
 
 import headstart as hs
 

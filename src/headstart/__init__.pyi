@@ -21,6 +21,8 @@ from .learners.double_q_learning import DoubleQLearning as DoubleQLearning
 from .learners.ensemble.ensemble import Ensemble as Ensemble
 from .learners.learner import Learner as Learner
 from .learners.model_based.agent import ModelBased as ModelBased
+from .learners.python_agents import Experience as Experience
+from .learners.python_agents import PythonAgent as PythonAgent
 from .learners.q_learning import QLearning as QLearning
 from .learners.sarsa import ExpectedSarsa as ExpectedSarsa
 from .learners.sarsa import Sarsa as Sarsa
@@ -29,8 +31,9 @@ from .learners.traces import QLambda as QLambda
 from .learners.traces import SarsaLambda as SarsaLambda
 from .offline.improving import Improvement as Improvement
 from .offline.improving import improve as improve
+from .policies.loading import load_policy as load_policy
 from .policies.policy import Policy as Policy
-from .policies.policy import load_policy as load_policy
+from .policies.states import State as State
 from .problems.loading import load_problem as load_problem
 from .problems.problem import Problem as Problem
 from .problems.simulators.simulator import Simulator as Simulator

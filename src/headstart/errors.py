@@ -12,6 +12,10 @@ class InputError(ValueError):
     """Something that the user gave is wrong. The message names the place and the cause."""
 
 
+class CannotCopyError(InputError):
+    """No faithful copy of a user's object can be had, though the original may well be used."""
+
+
 @contextmanager
 def at_place(place: object) -> Iterator[None]:
     """Put `place` before the message of any `InputError` in the block."""

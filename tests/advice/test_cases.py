@@ -12,7 +12,7 @@ import headstart as hs
 from headstart.problems.labels import Labels
 
 FEATURES = pd.DataFrame({"kind": list("aabbab"), "x": [0, 1, 1, 4, 4, 2], "y": [5, 5, 7, 7, 5, 6]})
-PROBLEM = replace(random_problem(0), states=Labels("state", pd.RangeIndex(6), FEATURES))
+PROBLEM = replace(random_problem(0), observations=Labels("state", pd.RangeIndex(6), FEATURES))
 KIND, POINT = FEATURES["kind"].to_numpy(), FEATURES[["x", "y"]].to_numpy()
 
 

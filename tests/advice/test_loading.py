@@ -114,7 +114,9 @@ def test_a_log_gives_preferences_and_experience():
     assert load(log).experience is None
     advice = load(log.assign(episode=[1, 1, 1, 1, 2], done=[0, 0, 0, 1, 0]))
     np.testing.assert_allclose(advice.preference, [[1, 0], [1 / 3, 2 / 3], [0, 0]])
-    assert {name: column.tolist() for name, column in vars(advice.experience).items()} == {
+    assert {
+        name: column.tolist() for name, column in vars(advice.experience).items() if name != "features"
+    } == {
         "state": [0, 1, 0, 1],
         "action": [0, 1, 0, 0],
         "reward": [4, -1, 4, 2],
@@ -140,12 +142,12 @@ def test_a_log_may_describe_states_by_their_features():
         hs.load_advice(log.iloc[:, 1:], taxi)
 
 
-def test_raw_observations_in_a_log_find_their_bins(tmp_path):
+def test_raw_observations_in_a_log_stay_as_they_are(tmp_path):
     pole = hs.load_problem("CartPole-v1")
     raw = np.array([[0.01, -0.2, 0.031, 0.4]] * 3)
-    expected = [[pole.states.index(tuple(raw[0])), 1]]
-    named = pd.DataFrame(raw, columns=pole.states.keys.names).assign(action=1)
+    named = pd.DataFrame(raw, columns=pole.features.columns).assign(action=1)
     named.to_csv(tmp_path / "log.csv", sep=";", decimal=",", index=False)
     numbered = pd.DataFrame(raw).add_prefix("obs_").assign(action=1)
     for log in (named, tmp_path / "log.csv", numbered, pd.DataFrame({"obs": list(raw), "action": 1})):
-        assert np.argwhere(hs.load_advice(log, pole).preference).tolist() == expected
+        adviser = hs.load_advice(log, pole).adviser
+        assert (adviser.states.to_numpy().tolist(), adviser.counts.tolist()) == (raw[:1].tolist(), [[0, 3]])

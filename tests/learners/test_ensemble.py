@@ -7,7 +7,7 @@ from tables import problem_of, random_problem
 
 import headstart as hs
 from headstart.arrays import Floats, Record
-from headstart.engine.contracts import CompiledAgent
+from headstart.engine.tabular import TabularAgent
 from headstart.jit.batching import memo, per_run, per_run_arrays, rows_of
 from headstart.training.batch import Batch
 
@@ -159,7 +159,7 @@ def test_each_sub_agent_steps_its_own_copy_of_a_live_environment():
     assert all(q.any() for q in sub_agents_q(batch))
 
 
-class Diarist(CompiledAgent):
+class Diarist(TabularAgent):
     """Notes each reward in an array that has to grow, and values all actions by the number of notes."""
 
     diary: Floats

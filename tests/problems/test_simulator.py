@@ -106,7 +106,6 @@ def makes_a_list(self, state, action, random):
         ({"step": lambda self, state, action, random: (0.5, 0.0, False)}, "whole number"),
         ({"step": lambda self, state, action, random: (0, np.random.rand(), False)}, "`random` argument"),  # noqa: NPY002
         ({"step": lambda self, state, action: (0, 0.0, False)}, "step does not compile"),
-        ({"step": calls_python, "states": 10**9}, "1,000,000,000 states"),
         ({"step": calls_python, "actions": [0, 5]}, "a count, a range"),
     ],
 )

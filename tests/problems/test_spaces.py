@@ -87,12 +87,13 @@ def test_a_state_in_several_columns_takes_rules_in_its_own_words():
     assert advised == [(1, "rain"), (2, "rain")]
 
 
-def test_an_advice_function_gets_raw_observations():
-    space = Dict({"x": Box(-1, 1, (2,)), "gear": Discrete(2, start=1)})
-    problem, seen = hs.load_problem((space, Discrete(2)), bins=2), []
-    hs.load_advice(lambda observation: seen.append(observation) or 0, problem)
-    assert len(seen) == 8
-    assert all(map(space.contains, seen))
+def test_the_features_of_a_dict_are_named_by_key():
+    space = Dict({"weather": Discrete(2), "season": Discrete(4)})  # which sorts them
+    words = {"weather": ["sun", "rain"], "season": ["spring", "summer", "autumn", "winter"]}
+    for names in words, {"weather": words["weather"]}, list(words):
+        problem = hs.load_problem((space, Discrete(2)), features=names)
+        state = problem.states.index({"weather": 1, "season": 3})
+        assert problem.states.features.iloc[state]["weather"] in ("rain", 1)
 
 
 @pytest.mark.parametrize("bins", [4, [0, 0.175, 0.35, 0.525, 0.7], [0.175, 0.35, 0.525], {"state": 4}])
@@ -164,10 +165,10 @@ def test_the_environment_receives_every_action_of_its_space(actions):
 @pytest.mark.parametrize(
     ("space", "options", "message"),
     [
-        (Discrete(10**9), {}, "1,000,000,000 states"),
-        (MultiDiscrete([1000] * 30), {}, "states"),
+        (Discrete(10**9), {}, "cannot be listed"),
+        (MultiDiscrete([1000] * 30), {}, "cannot be listed"),
         (Box(0, 255, (210, 160, 3), np.uint8), {}, "100,800 numbers"),
-        (Box(0, 1, (4,)), {"bins": 1000}, "states"),
+        (Box(0, 1, (4,)), {"bins": 1000}, "cannot be listed"),
         (Box(0, 1, (1,)), {"bins": 10**12}, "bins for state"),
         (Box(0, 1, (2,)), {"bins": 0}, "bins for state_0"),
         (Box(0, 1, (2,)), {"bins": [3, 3, 3]}, "each of state_0, state_1"),
@@ -177,7 +178,7 @@ def test_the_environment_receives_every_action_of_its_space(actions):
         (Box(0, 1, (2,)), {"features": ["x"]}, "2 names"),
         (Box(0, 1, (2,)), {"features": ["x", "x"]}, "'x' twice"),
         (Discrete(2), {"actions": ["only"]}, "2 names"),
-        (Text(4), {}, "must be Gymnasium's Discrete"),
+        (Text(4), {}, "cannot be listed"),
     ],
 )
 def test_bad_spaces_and_options_are_refused(space, options, message):
@@ -185,6 +186,13 @@ def test_bad_spaces_and_options_are_refused(space, options, message):
         states_of(space, **options)
 
 
-def test_continuous_actions_are_refused_with_a_way_out():
-    with pytest.raises(hs.InputError, match="DiscretizeAction"):
-        hs.load_problem("Pendulum-v1")
+def test_continuous_actions_get_a_grid():
+    def actions(space, **options):
+        return hs.load_problem((Discrete(1), space), **options).actions
+
+    assert list(actions(Box(-2, 2, (1,)))) == [-2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2]
+    assert list(actions(Box(0, 1, (1,)), action_grid=[0, 0.1, 1])) == [0, 0.1, 1]
+    assert [len(actions(Box(-1, 1, (count,)))) for count in (2, 3)] == [25, 27]
+    assert actions(Box(-2, 2, (1,))).index(0.7) == 5
+    with pytest.raises(hs.InputError, match="has no bounds"):
+        actions(Box(-np.inf, np.inf, (1,)))

@@ -10,6 +10,7 @@ from gymnasium.spaces import Discrete
 from small_envs import Moody, Plain, Scripted
 
 import headstart as hs
+from headstart.evaluation.evaluating import checked_policy
 
 PROBLEMS = {
     "table": lambda: hs.load_problem("Taxi-v4"),
@@ -67,8 +68,7 @@ def test_a_loaded_run_has_the_same_audit(tmp_path):
 
 
 def test_an_environment_that_ignores_its_seed_starts_a_new_episode(caplog):
-    source = random.Random(0)
-    env = Scripted(Discrete(1000), Discrete(2), lambda *_: (source.randrange(1, 1000), 0, False))
+    env = Scripted(Discrete(1000), Discrete(2), lambda *_: (random.randrange(1, 1000), 0, False))
     resumed = hs.learn(hs.load_problem(env), hs.QLearning(initial_q=1), steps=20).resume(steps=1)
     assert "does not repeat itself" in caplog.text
     assert resumed.steps == 21
@@ -141,7 +141,7 @@ def test_a_damaged_file_is_refused_or_reads_the_same(saved):
     assert refused > len(content) / 13
 
 
-@pytest.mark.parametrize(("change", "message"), [({"seed": 1}, "damaged"), ({"format": 2}, "has format 2")])
+@pytest.mark.parametrize(("change", "message"), [({"seed": 1}, "damaged"), ({"format": 3}, "has format 3")])
 def test_an_edited_file_is_refused(saved, change, message):
     with zipfile.ZipFile(saved) as file:
         members = {name: file.read(name) for name in file.namelist()}
@@ -176,11 +176,18 @@ def test_a_policy_needs_no_problem_and_its_sheet_is_advice(source, tmp_path):
     hs.Policy.of(problem, actions).save(tmp_path / "policy")
     policy = hs.load_policy(tmp_path / "policy")
     expected = [None if action < 0 else problem.actions[action] for action in actions]
-    assert [policy(each) for each in problem.states.observations()] == expected
+    observations = problem.states.observations()
+    assert [policy(each) for each in observations] == expected
 
     policy.to_csv(tmp_path / "policy.csv")
     advice = hs.load_advice(tmp_path / "policy.csv", problem)
-    assert (advice.preference.argmax(axis=1) == actions)[actions >= 0].all()
+    followed = checked_policy(problem, advice)
+    followed = followed if callable(followed) else hs.Policy.of(problem, followed.argmax(axis=1))
+    assert all(
+        followed(each) == action
+        for each, action in zip(observations, expected, strict=True)
+        if action is not None
+    )
 
 
 def test_a_saved_policy_bins_raw_observations(tmp_path):

@@ -12,8 +12,8 @@ from studies.corridor import Corridor
 import headstart as hs
 from headstart.introspection.digests import digest
 from headstart.studies.cells import Cell
+from headstart.studies.folders.fingerprints import problem_digest
 from headstart.studies.folders.journal import Journal
-from headstart.studies.folders.manifest import problem_digest
 
 LAKE = hs.load_problem("FrozenLake-v1")
 BEST = hs.solve(LAKE).policy
@@ -47,7 +47,7 @@ def test_the_folder_holds_tidy_tables_and_a_manifest(tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "curves.parquet"), lake_study().curves)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "history.parquet"), results.history)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["cells"][0]["seeds"]) == (1, [{"first": 0, "last": 5}])
+    assert (manifest["format_version"], manifest["cells"][0]["seeds"]) == (2, [{"first": 0, "last": 5}])
     assert manifest["versions"]["numpy"] == np.__version__
     assert manifest["cells"][1]["learner"]["guidance"] == {"kind": "QPrior", "strength": 0.5}
 
@@ -244,7 +244,7 @@ def test_two_studies_take_turns_in_one_folder(tmp_path, done):
     ("name", "damage", "message"),
     [
         ("manifest.json", lambda _: b"[]", "not the manifest"),
-        ("manifest.json", lambda old: old.replace(b'version": 1', b'version": 2'), "has format 2"),
+        ("manifest.json", lambda old: old.replace(b'version": 2', b'version": 3'), "has format 3"),
         ("manifest.json", lambda old: old.replace(b"plain", b"other"), "does not list"),
         ("manifest.json", lambda old: old.replace(b'"headstart": "', b'"headstart": "9'), "from headstart 9"),
         ("history.parquet", lambda old: old[:-50], "damaged"),
@@ -256,7 +256,7 @@ def test_damaged_files_are_named(tmp_path, name, damage, message):
     lake_study(tmp_path)
     (tmp_path / name).write_bytes(damage(contents(tmp_path).get(name)))
     with pytest.raises(hs.InputError, match=message):
-        lake_study(tmp_path)
+        lake_study(tmp_path, seeds=7)
 
 
 def test_other_results_are_not_overwritten(tmp_path):

@@ -128,13 +128,12 @@ class Changed(Corridor):
     assert not [child for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())]
 
 
-def test_what_cannot_be_pickled_runs_in_turn(serial, monkeypatch, caplog):
-    monkeypatch.setattr("headstart.parallel.processes._SECONDS_TO_START", 0)
+def test_what_cannot_be_pickled_runs_in_turn(serial, caplog):
     env = Corridor()
     env.lock = threading.Lock()
-    assert corridor_study(env, workers=2).equals(serial)
-    with ThreadPoolExecutor(2) as threads:
-        assert corridor_study(env, executor=threads).equals(serial)
+    for kind in ProcessPoolExecutor, ThreadPoolExecutor:
+        with kind(2) as executor:
+            assert corridor_study(env, executor=executor).equals(serial)
     assert "cannot be pickled" in caplog.text
 
 

@@ -1,18 +1,19 @@
-"""Advice from a dict or a function, which answers for one state at a time."""
+"""Reads what a dict or a function answers for a state."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from headstart.advice.advice import Advice
-from headstart.advice.numbers import advice_from_marks, advice_from_table
+from headstart.advice.numbers import advice_for, advice_from_marks, advice_from_table
+from headstart.arrays import Flags
 from headstart.checks import check_number
 from headstart.errors import InputError
 from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.problem import NO_ACTION, Problem
-from headstart.progress import Progress
 
 
 def advice_from_dict(source: Mapping[Any, Any], problem: Problem, kind: str | None) -> Advice:
@@ -20,51 +21,42 @@ def advice_from_dict(source: Mapping[Any, Any], problem: Problem, kind: str | No
     for label, state in zip(source, states, strict=True):
         if state == UNKNOWN:
             raise InputError(f"the advice names an {problem.states.unknown(label)}")
-    return _from_answers(dict(zip(states.tolist(), source.values(), strict=True)), problem, kind)
+    answers = dict(zip(states.tolist(), source.values(), strict=True))
+    return advice_from_answers(answers, problem.actions, problem.legal, kind, partial(advice_for, problem))
 
 
-def advice_from_function(function: Callable[[Any], Any], problem: Problem, kind: str | None) -> Advice:
-    """Ask about every state that has an action. An exception keeps the user's own traceback."""
-    answers, acts = {}, np.asarray(problem.legal.any(axis=1))
-    with Progress("Asking the advice function", problem.n_states) as progress:
-        for state, observation in enumerate(problem.states.observations()):
-            try:
-                answers[state] = function(observation) if acts[state] else None
-            except Exception as error:
-                error.add_note(f"The advice function was given {observation!r}.")
-                raise
-            progress.advance(1)
-    return _from_answers(answers, problem, kind)
-
-
-def _from_answers(answers: dict[int, Any], problem: Problem, kind: str | None) -> Advice:
+def advice_from_answers(
+    answers: dict[int, Any], actions: Labels, legal: Flags, kind: str | None, where: Callable[[int], str]
+) -> Advice:
     """An answer is None, an action, several actions, a number for each action, or a potential."""
     answers = {state: answer for state, answer in answers.items() if answer is not None}
-    if kind is None and _are_potentials(list(answers.values()), problem.actions):
+    if kind is None and are_potentials(list(answers.values()), actions):
         kind = "potential"
-    potential, table = np.full(problem.n_states, np.nan), np.full(problem.shape, np.nan)
+    potential, table = np.full(len(legal), np.nan), np.full(legal.shape, np.nan)
     has_numbers = False
     for state, answer in answers.items():
         try:
             if kind == "potential":
                 potential[state] = check_number("the potential", answer)
-            elif (numbers := _by_action(answer, problem.actions, kind)) is not None:
+            elif (numbers := _by_action(answer, actions, kind)) is not None:
                 table[state, list(numbers)], has_numbers = list(numbers.values()), True
             elif kind == "q":
                 raise InputError(f"expected a value for each action, not {answer!r}")
             else:
-                table[state, _actions(answer, problem.actions)] = 1
+                table[state, _actions(answer, actions)] = 1
         except InputError as error:
-            hint = " (for potentials, use kind 'potential')" * (kind is None and isinstance(answer, Real))
-            raise InputError(f"the advice for state {problem.states[state]!r}: {error}{hint}") from None
+            hint = " (for potentials, use kind 'potential')" * (
+                kind != "potential" and isinstance(answer, Real)
+            )
+            raise InputError(f"{where(state)}: {error}{hint}") from None
     if kind == "potential":
         return Advice(potential=potential)
-    if has_numbers:
-        return advice_from_table(table, problem, kind)
-    return advice_from_marks(table == 1, problem, kind)
+    if has_numbers or kind == "q":
+        return advice_from_table(table, legal, kind, where)
+    return advice_from_marks(table == 1, legal, kind)
 
 
-def _are_potentials(answers: list[Any], actions: Labels) -> bool:
+def are_potentials(answers: list[Any], actions: Labels) -> bool:
     numbers = all(isinstance(answer, Real) for answer in answers)
     floats = {answer for answer in answers if isinstance(answer, float | np.floating)}
     return numbers and UNKNOWN in actions.find(floats)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from headstart.arrays import Flags, Floats
+from headstart.arrays import Flags, Floats, Ints
 from headstart.files.numbers import read_flag, read_number
 from headstart.problems.labels import UNKNOWN, Labels
 
@@ -26,15 +26,19 @@ _COMPARISONS = {
     "<": operator.lt,
 }
 _BOTH = re.compile(r"\s+and\s+(?=[<>≤≥])|\s*&\s*(?=[<>≤≥])", re.IGNORECASE)
-_NEGATION = re.compile(r"!=|<>|≠|not\s", re.IGNORECASE)
+NEGATION = re.compile(r"!=|<>|≠|not\s", re.IGNORECASE)
 _RANGE = re.compile(r"(.*?)\s*(?:\.\.+|…|\sto\s|(?<=\d)\s*[-–])\s*(.*)")
 
 
-class Feature:
+class ValueTests:
     """The distinct values of one feature of the states, and the tests that rules make on them."""
 
     def __init__(self, values: Labels, mark: str = ".") -> None:
         self.values, self.mark = values, mark
+
+    def exact(self, cells: list[Any]) -> Ints:
+        """For each cell that names one value and nothing else, that value; for others, `UNKNOWN`."""
+        return self.values.find(cells)
 
     def matching(self, cell: Any) -> Flags:
         """Which values satisfy a cell. A `ValueError` says why it cannot be read.
@@ -43,7 +47,7 @@ class Feature:
         """
         text = str(cell).strip()
         if self.values.find([cell])[0] == UNKNOWN:
-            if negation := _NEGATION.match(text):
+            if negation := NEGATION.match(text):
                 return ~self._any_of(text[negation.end() :])
             return self._any_of(text) if text else np.ones(len(self.values), np.bool_)
         return self._one(text)

@@ -49,7 +49,7 @@ def advice_from_drawing(source: str | Path, problem: Problem, kind: str | None =
             marked[list(departures), list(departures.values())] = True
     else:
         marked, form = _arrows(Drawing.parse(name, text), grid), "arrows"
-    return Advice(form, advice_from_marks(marked, problem, kind).preference)
+    return Advice(form, advice_from_marks(marked, problem.legal, kind).preference)
 
 
 def _is_no_file_name(source: str | Path) -> bool:

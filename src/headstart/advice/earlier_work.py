@@ -11,11 +11,28 @@ from headstart.arrays import Floats, Ints
 from headstart.dynamic_programming.solving import solve
 from headstart.problems.labels import UNKNOWN
 from headstart.problems.problem import Problem
+from headstart.problems.spaces.coding import CodedLabels
 
 
 def advice_from_model(model: Problem, problem: Problem, kind: str | None) -> Advice:
     """The solution of another problem's table, at this problem's discount."""
     return advice_from_result(solve(replace(model, discount=problem.discount)), problem, kind)
+
+
+def has_arrays_for(result: Any, problem: Problem) -> bool:
+    """Whether its `policy` or `q` are arrays that can be matched to the problem's states without loss."""
+    policy = getattr(result, "policy", None)
+    if callable(policy) or (policy is None and getattr(result, "q", None) is None):
+        return False
+    origin = getattr(result, "problem", result)
+    if not (hasattr(origin, "states") and (callable(result) or hasattr(result, "to_policy"))):
+        return True  # it has nothing but its arrays
+    is_coded = isinstance(origin.states, CodedLabels)
+    if problem.is_tabular and not (is_coded and not origin.states.coding.is_exact):
+        return True
+    return problem.can_be_listed and getattr(problem.states, "coding", None) == getattr(
+        origin.states, "coding", 0
+    )
 
 
 def advice_from_result(result: Any, problem: Problem, kind: str | None) -> Advice:

@@ -1,6 +1,7 @@
 """The one way in for advice."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -11,14 +12,17 @@ import numpy as np
 import pandas as pd
 
 from headstart.advice.advice import Advice
-from headstart.advice.answers import advice_from_dict, advice_from_function
+from headstart.advice.answers import advice_from_dict
 from headstart.advice.drawn import advice_from_drawing, is_drawn
-from headstart.advice.earlier_work import advice_from_model, advice_from_result
+from headstart.advice.earlier_work import advice_from_model, advice_from_result, has_arrays_for
+from headstart.advice.functions import advice_from_function
 from headstart.advice.numbers import advice_from_array
 from headstart.errors import InputError, unknown
 from headstart.problems.problem import Problem, check_problem
 
 KINDS = ("actions", "avoid", "probabilities", "q", "potential", "log")
+
+_PYTHON_NAME = re.compile(r"(.+\.py|[\w.]+):[^\W\d]\w*")
 
 
 def load_advice(
@@ -33,10 +37,10 @@ def load_advice(
 
     Args:
         source: A file or DataFrame of rules, values or logged steps; a dict from states to actions;
-            a function of the observation; an array with an action index for each state (-1 where
-            silent), a potential for each state, or a number for each state and action; a
-            result that has a `policy` or `q`; a rough model, as a problem or a transition table;
-            or, on a grid, a route or an arrow map.
+            a function of the observation, its "module:name" or "file.py:name", or a model that can
+            `predict`; an array with an action index for each state (-1 where silent), a potential for
+            each state, or a number for each state and action; a run, a solution or a policy; a rough
+            model, as a problem or a transition table; or, on a grid, a route or an arrow map.
         kind: How to read it, where its form leaves that open: "actions", "avoid",
             "probabilities", "q", "potential" or "log".
         name: What reports call it; by default the name of the file or function.
@@ -45,6 +49,10 @@ def load_advice(
     check_problem(problem)
     if kind is not None and kind not in KINDS:
         raise InputError(unknown("kind of advice", kind, KINDS))
+    if isinstance(source, str) and names_python_object(source):
+        from headstart.problems.environments.factories import member_named
+
+        source, columns = member_named(source), None
     if is_drawn(source, problem):
         advice = advice_from_drawing(source, problem, kind)
     elif isinstance(source, str | os.PathLike | pd.DataFrame):
@@ -76,26 +84,30 @@ def sources_of(advice: Any, problem: Problem) -> tuple[Advice, ...]:
     return tuple(sources.values())
 
 
+def names_python_object(text: str) -> bool:
+    """Whether it is `module:name` or `file.py:name`."""
+    return bool(_PYTHON_NAME.fullmatch(text)) and not os.path.isfile(text)  # noqa: PTH113 (never raises)
+
+
 def _is_array(items: list[Any] | tuple[Any, ...], problem: Problem) -> bool:
     """Whether these are plain numbers, or a row of them for each state."""
-    if len(items) == problem.n_states and all(isinstance(row, list | tuple) for row in items):
+    if len(items) == problem.state_count and all(isinstance(row, list | tuple) for row in items):
         return all(len(row) == problem.n_actions for row in items)
     return len(items) > 0 and all(isinstance(item, Real) for item in items)
 
 
 def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -> Advice:
     from headstart.advice.demonstrations import advice_from_log, is_log
-    from headstart.advice.rules import RuleSheet
+    from headstart.advice.rule_sheets import advice_from_rules
     from headstart.files.sheet import read_sheet
     from headstart.problems.table_sheets import is_table, read_problem
 
-    expected = [*problem.states.features.columns, *problem.actions.keys.names]
-    sheet = read_sheet(source, columns=columns, expected=expected)
+    sheet = read_sheet(source, columns=columns, expected=[*problem.described.columns, *problem.actions.parts])
     if kind != "log" and is_table(sheet):
         return advice_from_model(read_problem(sheet), problem, kind)
     if kind == "log" or (kind is None and is_log(sheet, problem)):
         return advice_from_log(sheet, problem)
-    return RuleSheet(sheet, problem).advice(kind)
+    return advice_from_rules(sheet, problem, kind)
 
 
 def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:
@@ -108,10 +120,14 @@ def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:
         return advice_from_array(source, problem, kind)
     if isinstance(source, Problem):
         return advice_from_model(source, problem, kind)
-    if hasattr(source, "policy") or hasattr(source, "q"):
+    if hasattr(source, "predict"):
+        return advice_from_function(source, problem, kind)
+    if has_arrays_for(source, problem):
         return advice_from_result(source, problem, kind)
     if callable(source):
         return advice_from_function(source, problem, kind)
+    if hasattr(source, "to_policy"):
+        return advice_from_function(source.to_policy(), problem, kind)
     if hasattr(source, "to_frame"):
         return _from_sheet(source.to_frame(), problem, kind, None)
     raise InputError(f"advice is a file, DataFrame, dict, function or array, not {type(source).__name__}")

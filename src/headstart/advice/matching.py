@@ -1,133 +1,122 @@
-"""Matches a sheet to a problem: its columns, and the states that each row speaks of."""
+"""Which of a sheet's conditions hold in which states.
 
-import re
+A state comes as a *class* for each column: one of the feature's values, or a part of its `Partition`.
+"""
+
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from headstart.advice.conditions import WILDCARDS, Feature
-from headstart.arrays import Flags, Ints
-from headstart.errors import InputError
-from headstart.files.headings import next_spellings, spelling
+from headstart.advice.conditions import WILDCARDS, ValueTests
+from headstart.arrays import Flags, Ints, Keys
 from headstart.files.sheet import Sheet
-from headstart.problems.labels import UNKNOWN, Labels
+from headstart.problems.labels import UNKNOWN
 
 _ANY, _PATTERN = -2, -3
-_NUMBERED_PART = re.compile(r"(state|observation|obs)\d+")
+_TESTS_AT_ONCE = 4_000_000
 
 
-def feature_columns(sheet: Sheet, states: Labels) -> dict[str, str | None]:
-    """For each heading that describes the state, its feature; None where it holds the whole label."""
-    numbered = [heading for heading in sheet.headings if _NUMBERED_PART.fullmatch(spelling(heading))]
-    is_by_position = len(numbered) == states.keys.nlevels > 1 and not set(numbered) & set(states.keys.names)
-    if chosen := sheet.chosen.get("state", numbered if is_by_position else None):
-        if len(chosen) == 1:
-            return {chosen[0]: None}
-        if len(chosen) != states.keys.nlevels:
-            raise InputError(f"{sheet.name}: the state has the parts {states.keys.names}, not {chosen}")
-        return dict(zip(chosen, states.keys.names, strict=True))
-    found: dict[str, str | None] = {}
-    for feature in states.features.columns:
-        if heading := feature if feature in sheet.headings else sheet.named(spelling(feature)):
-            found[heading] = None if states.keys.names == [feature] else feature
-    whole = sheet.column("state")
-    if whole is None and len(found) < states.keys.nlevels > 1:
-        return _by_longer_names(sheet, states) | found
-    return found if whole is None or whole in found or None in found.values() else found | {whole: None}
+class Column:
+    """A column of conditions. `wanted` is each row's one class, `_ANY`, or its pattern's code."""
 
-
-def action_part_columns(sheet: Sheet, actions: Labels) -> list[str]:
-    """The heading of the action, or one for each of its parts; none if the sheet has neither."""
-    parts = [sheet.named(spelling(name)) for name in actions.keys.names]
-    usual = parts if all(parts) or "action" in sheet.chosen else [sheet.column("action")]
-    return sheet.chosen.get("action") or [heading for heading in usual if heading]
-
-
-def _by_longer_names(sheet: Sheet, states: Labels) -> dict[str, str | None]:
-    """Headings such as `player_sum` for `player`, if every part of the state has just one."""
-    following = {each for heading in sheet.headings for each in next_spellings(heading)}
-    free = [heading for heading in sheet.headings if spelling(heading) not in following]
-    found: dict[str, str | None] = {}
-    for name in sorted(map(str, states.keys.names), key=len, reverse=True):
-        holders = [heading for heading in free if heading not in found and _words(name) <= _words(heading)]
-        if len(holders) != 1:
-            return {}
-        found[holders[0]] = name
-    return found
-
-
-def _words(heading: str) -> set[str]:
-    return set(re.split(r"[\W_]+", heading.casefold()))
-
-
-class _Column:
-    """A column of conditions. `wanted` is the one value that each row asks for, `_ANY` or `_PATTERN`."""
-
-    def __init__(self, sheet: Sheet, heading: str, states: Labels, feature: str | None) -> None:
-        self.value_of, values = np.arange(len(states)), states
-        if feature is not None:
-            self.value_of, distinct = pd.factorize(states.features[feature], use_na_sentinel=False)
-            values = Labels(feature, distinct)
-        self.feature = Feature(values, sheet.mark)
+    def __init__(self, sheet: Sheet, heading: str, tests: ValueTests) -> None:
+        self.name = tests.values.kind
         self.codes, self.cells = sheet.distinct(heading)
-        wanted = values.find(self.cells)
+        wanted, accepted = tests.exact(self.cells), []
         for code in np.flatnonzero(wanted == UNKNOWN):
-            wanted[code] = _ANY if str(self.cells[code]).casefold() in WILDCARDS else _PATTERN
             try:
-                self.feature.matching(self.cells[code])
+                accepted.append(tests.matching(self.cells[code]))
             except ValueError as error:
                 sheet.refuse(self.codes == code, str(error))
-        self.wanted = wanted[self.codes]
-
-    def matching(self, row: int) -> Flags:
-        return self.feature.matching(self.cells[self.codes[row]])[self.value_of]
-
-
-class Conditions:
-    """The conditions of a sheet's rows.
-
-    Attributes:
-        leader: For each row, the first row that has the same condition.
-        are_labels: Whether every cell is a plain label, as in a log or a policy.
-    """
-
-    def __init__(self, sheet: Sheet, states: Labels, columns: dict[str, str | None]) -> None:
-        self._columns = [_Column(sheet, heading, states, feature) for heading, feature in columns.items()]
-        blank = [np.array([cell == "" for cell in each.cells])[each.codes] for each in self._columns]
-        sheet.refuse(np.all(blank, axis=0), "the state is blank; write * for every state")
-        self._wanted = np.column_stack([column.wanted for column in self._columns])
-        same = pd.DataFrame(
-            {
-                place: np.where(column.wanted == _PATTERN, _PATTERN - column.codes, column.wanted)
-                for place, column in enumerate(self._columns)
-            }
-        )
-        self.leader: Ints = same.assign(row=same.index).groupby(list(same))["row"].transform("min").to_numpy()
-        self.are_labels = bool((self._wanted >= 0).all())
+            is_wild = str(self.cells[code]).casefold() in WILDCARDS and accepted[-1].all()
+            wanted[code] = _ANY if is_wild else _PATTERN - len(accepted) + 1
+        self.wanted: Ints = wanted[self.codes]
+        self.accepted: Flags = np.array([*accepted, np.zeros(len(tests.values), np.bool_)])
 
     def texts(self) -> Iterator[str]:
-        """Each row's condition in words."""
-        parts = []
-        for column in self._columns:
-            name = column.feature.values.kind
-            words = [f"{name} {cell}" for cell in column.cells]
-            parts.append(np.where(column.wanted == _ANY, "", np.array(words, object)[column.codes]))
-        return (", ".join(filter(None, row)) or "any state" for row in zip(*parts, strict=True))
+        words = np.array([f"{self.name} {cell}" for cell in self.cells], object)
+        return iter(np.where(self.wanted == _ANY, "", words[self.codes]))
 
-    def matches(self) -> Iterator[pd.DataFrame]:
-        """Every leading row with every state that it matches, in batches of `leader` and `state`."""
-        leaders = np.unique(self.leader)
-        has_pattern = (self._wanted[leaders] == _PATTERN).any(axis=1)
-        for row in leaders[has_pattern]:
-            states = np.flatnonzero(np.all([column.matching(row) for column in self._columns], axis=0))
-            yield pd.DataFrame({"leader": row, "state": states})
 
-        # Rows of labels may be many. Those with wildcards in the same columns make one join.
-        plain = pd.DataFrame(self._wanted[leaders[~has_pattern]], leaders[~has_pattern])
-        values = pd.DataFrame(np.column_stack([column.value_of for column in self._columns]))
-        for _, rows in plain.groupby([plain[place] == _ANY for place in plain]):
-            stated = [place for place in rows if rows[place].iloc[0] != _ANY]
-            left, right = rows[stated].assign(leader=rows.index), values[stated].assign(state=values.index)
-            joined = left.merge(right, on=stated) if stated else left.merge(right, how="cross")
-            yield joined[["leader", "state"]]
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """The distinct conditions of a sheet, in the order of their first rows.
+
+    Attributes:
+        wanted: Conditions x columns, as in `Column`.
+        accepted: For each column, patterns x classes.
+    """
+
+    wanted: Ints
+    accepted: tuple[Flags, ...]
+
+    @classmethod
+    def of(cls, sheet: Sheet, columns: list[Column]) -> tuple[Self, Ints]:
+        """The conditions, and that of each row."""
+        blank = [np.array([cell == "" for cell in each.cells])[each.codes] for each in columns]
+        sheet.refuse(np.all(blank, axis=0), "the state is blank; write * for every state")
+        wanted = pd.DataFrame({place: column.wanted for place, column in enumerate(columns)})
+        condition = wanted.groupby(list(wanted), sort=False).ngroup().to_numpy()
+        return cls(wanted.drop_duplicates().to_numpy(), tuple(each.accepted for each in columns)), condition
+
+    def __len__(self) -> int:
+        return len(self.wanted)
+
+    @property
+    def are_labels(self) -> bool:
+        """Whether every cell is a plain label, as in a log or a policy."""
+        return bool((self.wanted >= 0).all())
+
+    def matches(self, classes: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Batches of distinct states, as rows of `classes`, each with a condition that it meets."""
+        at_once = max(_TESTS_AT_ONCE // len(classes), 1)
+        for first in range(0, len(self._patterned), at_once):
+            conditions = self._patterned[first : first + at_once]
+            holds = np.asarray(self.hold(conditions, classes).all(axis=0))
+            for place in np.flatnonzero(holds.any(axis=1)):
+                states = np.flatnonzero(holds[place])
+                yield states, np.full(len(states), conditions[place])
+        for stated, hashes, conditions in self._joins:
+            wanted = _hashed(classes[:, stated])
+            places = hashes.searchsorted(wanted).clip(max=len(hashes) - 1)
+            states = np.flatnonzero(hashes[places] == wanted)
+            yield states, conditions[places[states]]
+
+    def hold(self, conditions: Ints, classes: Ints) -> Flags:
+        """Columns x conditions x states: whether each cell holds."""
+        holds = np.empty((len(self.accepted), len(conditions), len(classes)), np.bool_)
+        for column, accepted in enumerate(self.accepted):
+            wanted, given = self.wanted[conditions, column, np.newaxis], classes[:, column]
+            pattern = np.where(wanted <= _PATTERN, _PATTERN - wanted, -1)
+            holds[column] = (wanted == _ANY) | (wanted == given) | accepted[pattern, given]
+        return holds
+
+    @cached_property
+    def _patterned(self) -> Ints:
+        return np.flatnonzero((self.wanted <= _PATTERN).any(axis=1))
+
+    @cached_property
+    def _joins(self) -> list[tuple[Flags, Keys, Ints]]:
+        """Conditions of labels may be many. Those with wildcards in the same columns make one look-up."""
+        plain = np.setdiff1d(np.arange(len(self)), self._patterned)
+        forms, form_of = np.unique(self.wanted[plain] != _ANY, axis=0, return_inverse=True)
+        joins = []
+        for form, stated in enumerate(forms):
+            conditions = plain[form_of.ravel() == form]
+            hashes = _hashed(self.wanted[conditions][:, stated])
+            joins.append((stated, np.sort(hashes), conditions[hashes.argsort()]))
+        return joins
+
+
+def _hashed(rows: Ints) -> Keys:
+    hashes: Keys = rows.astype(np.uint64) @ _multipliers(rows.shape[1])
+    return hashes
+
+
+@cache
+def _multipliers(count: int) -> Keys:
+    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | np.uint64(1)

@@ -11,7 +11,6 @@ from headstart.arrays import Flags, Ints
 from headstart.auditing.mistakes import Advantages, AdvantageTest
 from headstart.errors import InputError
 from headstart.files.writing import printable
-from headstart.guidance.setup import Setup
 from headstart.learners.model_based.agent import ModelAgent
 from headstart.learners.model_based.snapshot import Snapshot
 from headstart.problems.labels import Labels
@@ -67,15 +66,22 @@ class Audit:
 def audit_batch(batch: Batch) -> Audit:
     """The audit of a batch's first run."""
     if not isinstance(batch.agents, ModelAgent):
-        raise InputError(f"only the default learner can audit advice, not {type(batch.learner).__name__}")
+        raise InputError(f"only the default learner can audit advice, not {batch.learner.name}")
     if not batch.setup.advice:
         raise InputError("this run had no advice to audit; give learn some with advice=")
 
     found = Snapshot.of(batch.agents)
     examiner, names = AdvantageTest(found), [source.name for source in batch.setup.advice]
+    advice, states, legal = batch.states.as_table(batch.setup.advice, batch.setup.legal)
     reports = [
-        _Report(source, batch.setup, found.states, examiner.examine(shares, source.rule_of))
-        for source, shares in zip(batch.setup.advice, found.shares, strict=True)
+        _Report(
+            source,
+            (states, batch.problem.actions),
+            legal,
+            found.states,
+            examiner.examine(shares, source.rule_of),
+        )
+        for source, shares in zip(advice, found.shares, strict=True)
     ]
     counts = pd.DataFrame([report.counts() for report in reports])
     marks = pd.DataFrame(found.trust_marks[:, 1:], columns=names)
@@ -93,17 +99,20 @@ def audit_batch(batch: Batch) -> Audit:
 class _Report:
     """The verdicts on one source, in the user's labels."""
 
-    def __init__(self, source: Advice, setup: Setup, states: Ints, verdicts: Advantages) -> None:
-        self.source, self.problem, self.states, self.verdicts = source, setup.problem, states, verdicts
-        weights = source.action_weights(setup.legal)
+    def __init__(
+        self, source: Advice, labels: tuple[Labels, Labels], legal: Flags, states: Ints, verdicts: Advantages
+    ) -> None:
+        self.source, self.states, self.verdicts = source, states, verdicts
+        self.state_labels, self.actions = labels
+        weights = source.action_weights(legal)
         self.favourite, self.acts = weights.argmax(axis=1), weights.sum(axis=1) > 0
         self.tested = self._by_state(verdicts.tested)
         self.speaks = self.acts | self.tested
         if source.potential is not None:
-            self.speaks |= ~np.isnan(source.potential) & setup.legal.any(axis=1)
+            self.speaks |= ~np.isnan(source.potential) & legal.any(axis=1)
 
     def _by_state(self, by_row: Flags) -> Flags:
-        flags = np.zeros(self.problem.n_states, np.bool_)
+        flags = np.zeros(len(self.state_labels), np.bool_)
         flags[self.states] = by_row
         return flags
 
@@ -112,17 +121,17 @@ class _Report:
         return {name: int(flags.sum()) for name, flags in counted.items()}
 
     def mistakes(self) -> pd.DataFrame:
-        verdicts, wrong, actions = self.verdicts, self.verdicts.wrong, self.problem.actions
+        verdicts, wrong, actions = self.verdicts, self.verdicts.wrong, self.actions
         return pd.DataFrame(
             {
                 "source": self.source.name,
-                "state": _labels(self.problem.states, self.states[wrong]),
+                "state": _labels(self.state_labels, self.states[wrong]),
                 "advised": _labels(actions, verdicts.advised[wrong]),
                 "better": _labels(actions, verdicts.better[wrong]),
                 "cost": verdicts.cost[wrong],
                 "evidence": verdicts.evidence[wrong],
                 "effect": verdicts.effect[wrong],
-                "where": _described(self.problem.states, self.states[wrong]),
+                "where": _described(self.state_labels, self.states[wrong]),
                 "rule": [
                     None if rule == NO_RULE else self.source.rules[rule] for rule in verdicts.rule[wrong]
                 ],
@@ -137,11 +146,11 @@ class _Report:
             ["never reached", "its values tell no tried actions apart", "the advice was not tried"],
             "no other action was tried",
         )
-        advised = pd.Series(_labels(self.problem.actions, self.favourite[states]), dtype=object)
+        advised = pd.Series(_labels(self.actions, self.favourite[states]), dtype=object)
         return pd.DataFrame(
             {
                 "source": self.source.name,
-                "state": _labels(self.problem.states, states),
+                "state": _labels(self.state_labels, states),
                 "advised": advised.where(self.acts[states], None),
                 "reason": reasons[states],
             }

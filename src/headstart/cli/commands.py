@@ -101,7 +101,7 @@ def learn(
     json: opt.Json = False,
 ) -> None:
     """Learn a policy, with or without advice, and save it."""
-    from headstart.studies.run_sections import audit_of
+    from headstart.studies.run_sections import audit_of, save_policy
 
     problem = opt.problem_from(source, discount, time_limit, start, options)
     with working(out, problem.name) as folder:
@@ -113,9 +113,7 @@ def learn(
             episodes=episodes,
             seed=seed,
         )
-        policy = run.to_policy()
-        policy.to_csv(folder / "policy.csv")
-        policy.save(folder / "policy.npz")
+        save_policy(run.to_policy(), folder)
         found = hs.evaluate(problem, run.policy)
     summary = f"After {run.steps:,} steps on {printable(problem.name)}, the policy is worth {found}."
     if math.isfinite(found.episode_return):

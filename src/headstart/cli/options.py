@@ -1,6 +1,5 @@
 """The arguments and options that commands share, and the objects that they stand for."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from headstart.problems.problem import Problem
 
 _PROBLEM, _LEARNING, _OUTPUT = "The problem", "Learning", "Output"
-_PYTHON_NAME = re.compile(r"(.+\.py|[\w.]+):[^\W\d]\w*")
 
 
 def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
@@ -73,8 +71,8 @@ LearnerName = Annotated[
     str,
     _option(
         _LEARNING,
-        "default, q-learning, sarsa, expected-sarsa, double-q-learning, sarsa-lambda, q-lambda "
-        "or case-based.",
+        "default, q-learning, sarsa, expected-sarsa, double-q-learning, sarsa-lambda, q-lambda, "
+        "case-based, or your own agent as file.py:Class.",
         "--learner",
     ),
 ]
@@ -103,24 +101,13 @@ def problem_from(
 
 def advice_from(sources: list[str] | None, problem: "Problem", columns: list[str] | None) -> list["Advice"]:
     """The advice in each file, or in the Python object that `module:name` or `file.py:name` names."""
-    return [
-        hs.load_advice(_python_object(source), problem)
-        if _PYTHON_NAME.fullmatch(source)
-        else hs.load_advice(source, problem, columns=column_roles(columns))
-        for source in sources or []
-    ]
-
-
-def _python_object(name: str) -> Any:
-    from headstart.problems.environments.factories import member_named
-
-    return member_named(name)
+    return [hs.load_advice(source, problem, columns=column_roles(columns)) for source in sources or []]
 
 
 def learner_from(name: str, settings: list[str] | None) -> "Learner":
     from headstart.storage.settings import rebuild_learner
 
-    return rebuild_learner({**key_values("--set", settings), "kind": name}, "--learner")
+    return rebuild_learner({**key_values("--set", settings), "kind": name}, "--learner", may_import=True)
 
 
 def key_values(option: str, pairs: list[str] | None) -> dict[str, Any]:

@@ -7,13 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from headstart.advice.earlier_work import has_arrays_for
+from headstart.advice.loading import load_advice
 from headstart.arrays import Floats, Ints
 from headstart.checks import check_count, check_seed
 from headstart.dynamic_programming.policy_values import ending_chance, from_start, policy_values
+from headstart.errors import InputError
 from headstart.evaluation.rollouts import roll_out
 from headstart.intervals import t_margin
-from headstart.policies.checking import checked_policy
-from headstart.problems.problem import Problem
+from headstart.policies.checking import checked_array
+from headstart.policies.feature_policies import AdvicePolicy, FeaturePolicy
+from headstart.policies.states import StateReader
+from headstart.problems.problem import Problem, check_problem
 from headstart.problems.tables.table import Table
 from headstart.progress import Progress
 
@@ -69,18 +74,46 @@ def evaluate(
     """The value of a policy: exact if the problem has a table, and otherwise sampled.
 
     Args:
-        policy: An action index for each state, states x actions of probabilities, a result such as
-            a run's, or anything that `load_advice` takes. Where it is silent, every legal action is
+        policy: An action index for each state, states x actions of probabilities, a run, a
+            `Policy`, or anything that `load_advice` takes. Where it is silent, every legal action is
             equally likely.
         horizon: Count only this many steps.
         episodes: How many to sample; by default, about a second's worth. A table needs none.
     """
     checked = checked_policy(problem, policy)
     horizon = None if horizon is None else check_count("horizon", horizon)
-    if problem.table is not None:
+    if problem.table is not None and isinstance(checked, np.ndarray):
         return _exactly(problem, problem.table, checked, horizon)
     episodes = None if episodes is None else check_count("episodes", episodes, 2, 10**8)
-    return _by_sampling(problem, checked, horizon, episodes, check_seed(seed, spare=1))
+    with problem.dynamics.in_use():
+        return _by_sampling(problem, checked, horizon, episodes, check_seed(seed, spare=1))
+
+
+def checked_policy(problem: Problem, given: Any) -> Ints | Floats | FeaturePolicy:
+    """Checked arrays, or a policy that reads raw observations."""
+    check_problem(problem)
+    if not hasattr(given, "predict"):
+        inner = getattr(given, "policy", given)
+        if isinstance(inner, np.ndarray | list | tuple) and (
+            inner is given or has_arrays_for(given, problem)
+        ):
+            return checked_array(problem, inner)
+        if isinstance(inner, FeaturePolicy) and problem.table is None and _same_actions(inner, problem):
+            return inner
+    advice = load_advice(given, problem)
+    if (
+        advice.outline.potential is not None
+        and advice.outline.preference is None
+        and advice.outline.q is None
+    ):
+        raise InputError(f"{advice.name} gives values of states but no actions, so it is not a policy")
+    if advice.adviser is None:
+        return checked_array(problem, advice.action_weights(problem.legal))
+    return AdvicePolicy(StateReader.of(problem, (advice,)), problem.uses_masks)
+
+
+def _same_actions(policy: FeaturePolicy, problem: Problem) -> bool:
+    return bool(policy.actions.keys.equals(problem.actions.keys))
 
 
 def _exactly(problem: Problem, table: Table, policy: Ints | Floats, horizon: int | None) -> Evaluation:
@@ -99,7 +132,11 @@ def _exactly(problem: Problem, table: Table, policy: Ints | Floats, horizon: int
 
 
 def _by_sampling(
-    problem: Problem, policy: Ints | Floats, horizon: int | None, episodes: int | None, seed: int
+    problem: Problem,
+    policy: Ints | Floats | FeaturePolicy,
+    horizon: int | None,
+    episodes: int | None,
+    seed: int,
 ) -> Evaluation:
     if episodes is None:
         # A pilot sets the count. Stopping on the sample's own steps would favour long episodes.

@@ -2,14 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from headstart.arrays import Flags, Floats, Ints, Record, Records
-from headstart.engine.contracts import CompiledAgent, Transition
+from headstart.arrays import Flags, Floats, Ints, Keys, Record, Records
+from headstart.engine.contracts import CompiledAgent, Environment, Transition
 from headstart.engine.loop import Pacer, new_cursors
 from headstart.engine.prng import PRNGKey, any_of, run_keys, weighted
 from headstart.jit.batching import memo
+from headstart.jit.callbacks import Callback, Reply, call
+from headstart.policies.feature_policies import FeaturePolicy
+from headstart.policies.policy import Policy
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.progress import Advance
 
@@ -17,10 +21,7 @@ _EPISODE = np.dtype([("discounted", np.float64), ("plain", np.float64)])
 _NEGLIGIBLE_WEIGHT = 1e-6
 
 
-class Following(CompiledAgent):
-    actions: Ints  # NO_ACTION where the policy draws from `chances`
-    chances: Floats  # no rows if it never does
-    legal: Flags
+class Recording(CompiledAgent):
     discount: float
     time_limit: int
     episodes: Records
@@ -28,6 +29,19 @@ class Following(CompiledAgent):
 
     def begin(self, state: int) -> None:
         self.now.episode, self.now.age, self.now.weight = self.now.episode + 1, 0, 1.0
+
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        episode = self.episodes[self.now.episode]
+        episode.discounted += self.now.weight * transition.reward
+        episode.plain += transition.reward if self.now.age < self.time_limit else 0.0
+        self.now.age += 1
+        self.now.weight *= self.discount if self.now.weight > 1e-300 else 0.0
+
+
+class FollowingArrays(Recording):
+    actions: Ints  # NO_ACTION where the policy draws from `chances`
+    chances: Floats  # no rows if it never does
+    legal: Flags
 
     def act(self, state: int, key: PRNGKey) -> int:
         action = self.actions[state]
@@ -37,12 +51,12 @@ class Following(CompiledAgent):
             return any_of(self.legal[state], key)
         return weighted(self.chances[state], self.legal[state], key)
 
-    def learn(self, transition: Transition, key: PRNGKey) -> None:
-        episode = self.episodes[self.now.episode]
-        episode.discounted += self.now.weight * transition.reward
-        episode.plain += transition.reward if self.now.age < self.time_limit else 0.0
-        self.now.age += 1
-        self.now.weight *= self.discount if self.now.weight > 1e-300 else 0.0
+
+class FollowingPython(Recording):
+    choose: Callback  # takes a random number and the state, as the two halves of one
+
+    def act(self, state: int, key: PRNGKey) -> int:
+        return call(self.choose, int(key >> np.uint64(33)) * 2**32 + state)[0]
 
 
 @dataclass(frozen=True)
@@ -56,32 +70,51 @@ class Rollouts:
 
 def roll_out(
     problem: Problem,
-    policy: Ints | Floats,
+    policy: Ints | Floats | Policy,
     episodes: int,
     seed: int,
     *,
     horizon: int | None = None,
     advance: Advance = lambda _: None,
 ) -> Rollouts:
-    """Play a checked policy. Where its action is not legal, a random legal one stands in."""
+    """Play a checked policy. Where it is silent, or its action is not legal, a random legal one stands in."""
     keys = run_keys([seed], "rollouts")
-    environment, legal = problem.dynamics.environment(keys)
-    is_random = policy.ndim == 2
-    agent = Following(
-        actions=np.full(problem.n_states, NO_ACTION) if is_random else np.array(policy, np.int64),
-        chances=np.array(policy, np.float64, order="C") if is_random else np.empty((0, 0)),
-        legal=legal,
-        discount=problem.discount,
-        time_limit=horizon or problem.episode_limit,
-        episodes=np.zeros(episodes, _EPISODE),
-        now=memo(1, episode=-1, age=0, weight=1.0),
+    returns = np.zeros(episodes, _EPISODE)
+    recording = (
+        problem.discount,
+        horizon or problem.episode_limit,
+        returns,
+        memo(1, episode=-1, age=0, weight=1.0),
     )
+    agent: Recording
+    if isinstance(policy, np.ndarray):
+        environment, legal = problem.dynamics.environment(keys)
+        is_random = policy.ndim == 2
+        actions = np.full(len(policy), NO_ACTION) if is_random else np.array(policy, np.int64)
+        chances = np.array(policy, np.float64, order="C") if is_random else np.empty((0, 0))
+        agent = FollowingArrays(*recording, actions, chances, legal)
+    else:
+        environment, choose = _with_python(problem, cast("FeaturePolicy", policy), keys)
+        agent = FollowingPython(*recording, choose)
     cursors = new_cursors(keys, horizon or _length_that_matters(problem))
     Pacer().play(environment, agent, cursors, episodes=episodes, advance=advance)
     steps, truncations, score = cursors[0][["steps", "truncations", "score"]].item()
-    return Rollouts(
-        agent.episodes["discounted"], agent.episodes["plain"], steps, truncations, score / episodes
-    )
+    return Rollouts(returns["discounted"], returns["plain"], steps, truncations, score / episodes)
+
+
+def _with_python(problem: Problem, policy: FeaturePolicy, keys: Keys) -> tuple[Environment, Callback]:
+    from headstart.states.raw import RawStates
+
+    states = RawStates(problem, policy.reader, keeps_observations=False)
+
+    def choose(halves: int) -> Reply:
+        state, uniform = states.current(halves & 0xFFFFFFFF), (halves >> 32) / 2**31
+        if (action := policy.choose(state, uniform)) == NO_ACTION:
+            legal = np.flatnonzero(state.legal)
+            action = int(legal[int(uniform * len(legal))])
+        return action, 0.0, 0
+
+    return states.environment(keys)[0], Callback(choose)
 
 
 def _length_that_matters(problem: Problem) -> int:

@@ -18,10 +18,19 @@ from headstart.files.writing import atomic
 
 Arrays = dict[str, NDArray[Any]]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER, _CHECKSUM = "header.json", "sha256"
 _BAD_ZIP = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError
 _BAD_HEADER = LookupError, TypeError, ValueError
+
+
+def prefixed(arrays: Arrays, prefix: str) -> Arrays:
+    return {prefix + name: each for name, each in arrays.items()}
+
+
+def within(arrays: Arrays, prefix: str) -> Arrays:
+    """The way back from `prefixed`."""
+    return {name.removeprefix(prefix): each for name, each in arrays.items() if name.startswith(prefix)}
 
 
 def check_free(path: Path | str, overwrite: bool) -> None:
@@ -57,8 +66,8 @@ def read_archive(path: Path | str, kind: str) -> Iterator[tuple[dict[str, Any], 
         version, found = header["format"], header["kind"]
     except (*_BAD_ZIP, *_BAD_HEADER):
         raise damaged from None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path} has format {version!r}; this headstart reads format {FORMAT_VERSION}")
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise InputError(f"{path} has format {version!r}; this headstart reads up to format {FORMAT_VERSION}")
     if members.pop(_CHECKSUM, None) != _checksum(members):
         raise damaged
     if found != kind:

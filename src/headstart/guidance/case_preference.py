@@ -1,11 +1,9 @@
 """A fading preference for cases that are updated while learning."""
 
-from dataclasses import dataclass, replace
-from typing import cast
+from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.advice.advice import Advice
 from headstart.advice.cases.cases import growing_memories
 from headstart.advice.cases.memory import Memory
 from headstart.engine.contracts import Transition
@@ -38,8 +36,6 @@ class CasePreference(FadingPreference):
     """`FadingPreference` for advice that is `Cases`, to which each run adds its own steps."""
 
     def wrap(self, agent: TabularAgent, setup: Setup) -> TabularAgent:
-        memories = growing_memories(setup.advice, setup.problem, setup.runs)
-        everywhere = Advice(preference=np.ones(setup.problem.shape))  # cases may come to speak of any state
-        preferring = cast("Preferring", super().wrap(agent, replace(setup, advice=(everywhere,))))
-        weights = per_run(np.zeros((setup.runs, *setup.problem.shape)))
-        return Remembering(preferring._replace(weights=weights), memories)
+        weights = per_run(np.zeros((setup.runs, *setup.shape)))
+        memories = growing_memories(setup.advice, setup.problem, setup.runs, setup.states.listed_indices())
+        return Remembering(self.preferring(agent, setup, weights), memories)

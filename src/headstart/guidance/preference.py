@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from headstart.advice.advice import Advice, pooled_weights
 from headstart.arrays import Flags, Floats, Record, Records
 from headstart.checks import check_number
 from headstart.engine.contracts import Transition
@@ -117,21 +118,30 @@ class FadingPreference(Guidance):
     def wrap(self, agent: TabularAgent, setup: Setup) -> TabularAgent:
         if not setup.advice:
             return agent
-        if any(source.potential is not None for source in setup.advice):
+        if any(source.outline.potential is not None for source in setup.advice):
             agent = Shaping().wrap(agent, setup)
-        weights = setup.action_weights()
-        if not weights.any():
-            return agent
-        largest = weights.max(axis=1, keepdims=True)
-        pairs = np.zeros((setup.runs, *setup.problem.shape), _PAIR)
+        return (
+            self.preferring(agent, setup, setup.tabulate(_scaled_weights))
+            if setup.has_advice_on_actions
+            else agent
+        )
+
+    def preferring(self, agent: TabularAgent, setup: Setup, weights: Floats) -> Preferring:
+        pairs = np.zeros((setup.runs, *setup.shape), _PAIR)
         pairs["doubt"] = 1
         return Preferring(
             agent,
-            weights=weights / np.where(largest > 0, largest, 1),
+            weights=weights,
             legal=setup.legal,
             fade=0.5 ** (1 / self.patience),
             discount=setup.problem.discount,
-            pull=per_run(np.tile(largest[:, 0] > 0, (setup.runs, 1)).astype(np.float64)),
+            pull=per_run(np.ones(pairs.shape[:2])),
             pairs=per_run(pairs),
             first=memo(setup.runs, value=np.nan),
         )
+
+
+def _scaled_weights(advice: tuple[Advice, ...], legal: Flags) -> Floats:
+    weights = pooled_weights(advice, legal)
+    largest = weights.max(axis=1, keepdims=True)
+    return weights / np.where(largest > 0, largest, 1)

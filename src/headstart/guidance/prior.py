@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.arrays import Floats
+from headstart.advice.advice import Advice
+from headstart.arrays import Flags, Floats
 from headstart.checks import check_number
 from headstart.guidance.guidance import Guidance
 from headstart.guidance.setup import Setup
@@ -24,8 +25,11 @@ class QPrior(Guidance):
         check_number("QPrior's strength", self.strength)
 
     def prior(self, setup: Setup) -> Floats:
-        total = np.zeros(setup.problem.shape)
-        for source in setup.advice:
+        return setup.tabulate(self._rows)
+
+    def _rows(self, advice: tuple[Advice, ...], legal: Flags) -> Floats:
+        total = np.zeros(legal.shape)
+        for source in advice:
             for stated in (source.preference, source.q, source.potential):
                 if stated is not None:
                     total += np.nan_to_num(stated).reshape(len(total), -1)

@@ -103,7 +103,7 @@ def rate(schedule: Schedule, setup: Setup, *, by_action: bool = False) -> Rate:
             floor = max(float(floor), 1e-300)  # arithmetic on subnormal numbers is slow
             return DecayingRate(memo(setup.runs, value=float(start)), float(factor), floor, every == "step")
         case VisitCount(start, power):
-            states, actions = setup.problem.shape
+            states, actions = setup.shape
             visits = np.zeros((setup.runs, states, actions if by_action else 1))
             return CountedRate(per_run(visits), int(by_action), float(start), float(power))
         case _:

@@ -1,41 +1,62 @@
 """What learners and guidance build their agents from."""
 
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
-from headstart.advice.advice import Advice, normalised
+from headstart.advice.advice import Advice, pooled_values, pooled_weights
 from headstart.arrays import Flags, Floats, Keys
 from headstart.engine.prng import run_keys
 from headstart.problems.problem import Problem
+from headstart.states.listed import ByState, States
 
 
 @dataclass(frozen=True)
 class Setup:
-    """All that is known when a batch of runs starts. `legal` is shared with the environment."""
+    """All that is known when a batch of runs starts. `legal` is shared with the environment.
+
+    States may be numbered as they are met. So size arrays by `shape`, get whatever depends on the advice
+    from `tabulate`, and let the first value of any other array mean that the state has not been met.
+    """
 
     problem: Problem
     advice: tuple[Advice, ...]
     seeds: Keys
     legal: Flags
+    states: States
 
     @property
     def runs(self) -> int:
         return len(self.seeds)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """States x actions that an agent needs room for."""
+        return len(self.legal), self.problem.n_actions
+
     def keys(self, purpose: str) -> Keys:
         """A random key for each run, independent of those for any other purpose."""
         return run_keys(self.seeds, purpose)
 
+    def tabulate(self, function: ByState) -> NDArray[Any]:
+        """The function's rows for all states, in an array that is kept up to date as they are met."""
+        return self.states.tabulate(function, self.advice, self.legal)
+
+    @property
+    def has_advice_on_actions(self) -> bool:
+        if self.states.are_listed:
+            return bool(pooled_weights(self.advice, self.legal).any())
+        return any(each.outline.preference is not None or each.outline.q is not None for each in self.advice)
+
+    @property
+    def has_advice_on_values(self) -> bool:
+        return any(each.outline.potential is not None or each.outline.q is not None for each in self.advice)
+
     def action_weights(self) -> Floats:
         """States x actions: the sources' pooled preference. See `Advice.action_weights`."""
-        weights = (source.action_weights(self.legal) for source in self.advice)
-        return normalised(sum(weights, np.zeros(self.problem.shape)))
+        return self.tabulate(pooled_weights)
 
-    def state_values(self) -> Floats | None:
-        """The mean of the values that the sources give each state (0 if silent), if any give values."""
-        stated = [values for source in self.advice if (values := source.state_values(self.legal)) is not None]
-        if not stated:
-            return None
-        mean: Floats = np.nansum(stated, axis=0) / np.maximum((~np.isnan(stated)).sum(axis=0), 1)
-        return mean
+    def state_values(self) -> Floats:
+        """The mean of the values that the sources give each state; 0 where all are silent."""
+        return self.tabulate(pooled_values)

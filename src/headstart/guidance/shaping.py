@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.arrays import Floats
+from headstart.arrays import Floats, Record
 from headstart.engine.contracts import Transition
 from headstart.engine.prng import PRNGKey, fold_in
 from headstart.engine.tabular import TabularAgent, Wrapper
 from headstart.guidance.guidance import Guidance
 from headstart.guidance.schedules import Rate, Schedule, check_schedule, rate
 from headstart.guidance.setup import Setup
-from headstart.jit.batching import per_run
+from headstart.jit.batching import memo, per_run
 from headstart.jit.compiling import Part
 
 _POTENTIAL_STEP_SIZE = 0.1
@@ -24,6 +24,13 @@ _POTENTIAL_STEP_SIZE = 0.1
 class Potential(Part):
     def at(self, state: int) -> float:
         raise NotImplementedError
+
+    def begin(self, state: int) -> None:
+        """An episode starts in `state`."""
+
+    def before(self, transition: Transition) -> float:
+        """Where the transition started."""
+        return self.at(transition.state)
 
     def follow(self, transition: Transition, key: PRNGKey) -> None:
         """Change, if this potential does, after one of the agent's steps."""
@@ -40,9 +47,13 @@ class Shaped(Wrapper):
     potential: Potential
     discount: float
 
+    def begin(self, state: int) -> None:
+        self.inner.begin(state)
+        self.potential.begin(state)
+
     def learn(self, transition: Transition, key: PRNGKey) -> None:
         ahead = 0.0 if transition.terminated else self.potential.at(transition.next_state)
-        reward = transition.reward + self.discount * ahead - self.potential.at(transition.state)
+        reward = transition.reward + self.discount * ahead - self.potential.before(transition)
         shaped = Transition(
             transition.state,
             transition.action,
@@ -75,6 +86,22 @@ class StatedPotential(Potential):
         self.strength.tick(transition)
 
 
+class ObservedPotential(StatedPotential):
+    """For values that differ within a state: its entry is that of the latest observation in it."""
+
+    held: Record
+
+    def begin(self, state: int) -> None:
+        self.held.value = self.values[state]
+
+    def before(self, transition: Transition) -> float:
+        return float(self.strength.at(transition.state, 0) * self.held.value)
+
+    def follow(self, transition: Transition, key: PRNGKey) -> None:
+        self.strength.tick(transition)
+        self.begin(transition.next_state)
+
+
 class LearntPotential(StatedPotential):
     """The value of following the advice, learnt by TD(0) from the steps that happen to follow it."""
 
@@ -104,9 +131,12 @@ class Shaping(Guidance):
 
     def wrap(self, agent: TabularAgent, setup: Setup) -> TabularAgent:
         strength, discount = rate(self.strength, setup), setup.problem.discount
-        if (values := setup.state_values()) is not None:
-            return Shaped(agent, StatedPotential(values, strength), discount)
-        if not (weights := setup.action_weights()).any():
+        if setup.has_advice_on_values and setup.states.are_listed:
+            return Shaped(agent, StatedPotential(setup.state_values(), strength), discount)
+        if setup.has_advice_on_values:
+            held = memo(setup.runs, value=0.0)
+            return Shaped(agent, ObservedPotential(setup.state_values(), strength, held), discount)
+        if not setup.has_advice_on_actions:
             return agent
-        learnt = per_run(np.zeros((setup.runs, setup.problem.n_states)))
-        return Shaped(agent, LearntPotential(learnt, strength, weights, discount), discount)
+        learnt = per_run(np.zeros((setup.runs, setup.shape[0])))
+        return Shaped(agent, LearntPotential(learnt, strength, setup.action_weights(), discount), discount)

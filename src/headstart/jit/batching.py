@@ -6,7 +6,7 @@ sub-agents, is marked twice, and each `one_run` takes off one mark and one axis.
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from headstart.arrays import Record
+from headstart.jit.callbacks import Callback
 
 Batched = TypeVar("Batched")
 
@@ -53,6 +54,34 @@ def per_run_arrays(part: Any, path: str = "") -> Iterator[tuple[str, NDArray[Any
 def map_per_run(part: Batched, change: Callable[[str, NDArray[Any]], NDArray[Any]]) -> Batched:
     """The same part, with `change(path, rows)` in place of each per-run array."""
     return _map_marks(part, lambda path, mark: _with_rows(mark, change(path, rows_of(mark))))
+
+
+def overlaid(part: Batched, earlier: Mapping[str, NDArray[Any]]) -> Batched:
+    """A fresh part that takes up where another was, given that one's `per_run_arrays`.
+
+    Where the fresh arrays are larger, the earlier ones fill their leading corner.
+    """
+    larger: dict[int, NDArray[Any]] = {}  # by address, since two parts may share an array
+
+    def overlay(path: str, rows: NDArray[Any]) -> NDArray[Any]:
+        kept = earlier[path]
+        if (shape := tuple(np.maximum(kept.shape, rows.shape))) != rows.shape:
+            rows = larger.setdefault(rows.ctypes.data, np.zeros(shape, rows.dtype).ravel()).reshape(shape)
+        rows[tuple(map(slice, kept.shape))] = kept
+        return rows
+
+    return map_per_run(part, overlay)
+
+
+def shared_fields(part: Any) -> Iterator[Any]:
+    """The fields that all runs share; in place of a callback, the object whose method it calls."""
+    if isinstance(part, Callback):
+        yield getattr(part.function, "__self__", None)
+    elif not isinstance(part, tuple):
+        yield part
+    elif not isinstance(part, PerRun):
+        for field in part:
+            yield from shared_fields(field)
 
 
 def nested(part: Batched, size: int) -> Batched:

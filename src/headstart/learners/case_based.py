@@ -36,6 +36,8 @@ class CaseBased(Recall, Learner):
                 utilities = f"{cases.recall.utility!r}, but the learner's is {self.utility!r}"
                 raise InputError(f"{cases.name}: the utility of these cases is {utilities}")
         records = np.concatenate([NO_CASES, *(cases.records for cases in given)])
-        agent = case_agent(self.memories(setup.problem, setup.runs, records), setup.legal)
+        agent = case_agent(
+            self.memories(setup.problem, setup.runs, records, setup.states.listed_indices()), setup.legal
+        )
         others = tuple(source for source in setup.advice if source not in given)
         return FadingPreference().wrap(agent, replace(setup, advice=others))

@@ -1,5 +1,9 @@
 """The learners by name, for the command line and for study files."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
+from headstart.advice.loading import names_python_object
 from headstart.checks import check_name
 from headstart.errors import InputError
 from headstart.learners.case_based import CaseBased
@@ -9,6 +13,9 @@ from headstart.learners.model_based.agent import ModelBased
 from headstart.learners.q_learning import QLearning
 from headstart.learners.sarsa import ExpectedSarsa, Sarsa
 from headstart.learners.traces import QLambda, SarsaLambda
+
+LearnerSource = Learner | str | Callable[..., Any] | None
+"""A learner, its name, or what makes a `PythonAgent`."""
 
 LEARNERS: dict[str, type[Learner]] = {
     "default": ModelBased,
@@ -23,10 +30,19 @@ LEARNERS: dict[str, type[Learner]] = {
 }
 
 
-def as_learner(given: Learner | str | None) -> Learner:
+def as_learner(given: LearnerSource) -> Learner:
     """The learner itself, the one of that name with its default settings, or the default learner."""
     if isinstance(given, Learner):
         return given
-    if not isinstance(given, str | None):
-        raise InputError(f"the learner must be one such as QLearning(), or its name, not {given!r}")
-    return check_name("learner", given or "default", LEARNERS)()
+    if isinstance(given, str) and names_python_object(given):
+        from headstart.problems.environments.factories import member_named
+
+        return as_learner(member_named(given))
+    if isinstance(given, str | None):
+        return check_name("learner", given or "default", LEARNERS)()
+    if not callable(given) or (isinstance(given, type) and issubclass(given, Learner)):
+        kinds = "one such as QLearning(), its name, or a subclass of PythonAgent"
+        raise InputError(f"the learner must be {kinds}, not {given!r:.80}")
+    from headstart.learners.python_agents import PythonLearner
+
+    return PythonLearner(cast("Any", given))

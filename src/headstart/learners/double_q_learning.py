@@ -40,6 +40,11 @@ class DoubleQLearningAgent(TDAgent):
         mean = (pupil.q[state, action] + judge.q[state, action]) / 2
         self.table.add(state, action, mean - self.table.q[state, action])
 
+    def add_to_initial_value(self, state: int, action: int, change: float) -> None:
+        self.table.add(state, action, change)
+        self.first.add(state, action, change)
+        self.second.add(state, action, change)
+
     def notice_legal_actions(self, state: int) -> None:
         self.table.rank(state)
         self.first.rank(state)

@@ -6,15 +6,15 @@ after a termination, but not after a time limit. They differ in which value it i
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
-from headstart.arrays import Floats
+from headstart.arrays import Flags, Floats
 from headstart.checks import check_number
 from headstart.engine.contracts import Transition
 from headstart.engine.prng import PRNGKey, uniforms
-from headstart.engine.tabular import TabularAgent
+from headstart.engine.tabular import TabularAgent, Wrapper
 from headstart.errors import InputError
 from headstart.guidance.guidance import Guidance
 from headstart.guidance.preference import FadingPreference
@@ -51,6 +51,9 @@ class TDAgent(TabularAgent):
             self.step_size.at(transition.state, transition.action) * error,
         )
 
+    def add_to_initial_value(self, state: int, action: int, change: float) -> None:
+        self.table.add(state, action, change)
+
     def act(self, state: int, key: PRNGKey) -> int:
         return self.exploration.choose(self.table, state, key)
 
@@ -68,6 +71,41 @@ class TDAgent(TabularAgent):
 
     def step_size_at(self, state: int, action: int) -> float:
         return self.step_size.at(state, action)
+
+
+class LatePrior(Wrapper):
+    """Adds a state's prior to its values once the state is met, since only then is its advice known."""
+
+    inner: TDAgent
+    prior: Floats
+    is_added: Flags
+
+    def meet(self, state: int) -> None:
+        if not self.is_added[state]:
+            self.is_added[state] = True
+            for action in range(self.prior.shape[1]):
+                self.inner.add_to_initial_value(state, action, self.prior[state, action])
+            self.inner.notice_legal_actions(state)
+
+    def begin(self, state: int) -> None:
+        self.meet(state)
+        self.inner.begin(state)
+
+    def learn(self, transition: Transition, key: PRNGKey) -> None:
+        self.meet(transition.next_state)
+        self.inner.learn(transition, key)
+
+    def policy(self, state: int, key: PRNGKey) -> int:
+        self.meet(state)
+        return self.inner.policy(state, key)
+
+    def q_value(self, state: int, action: int) -> float:
+        self.meet(state)
+        return self.inner.q_value(state, action)
+
+    def greedy_action(self, state: int) -> int:
+        self.meet(state)
+        return self.inner.greedy_action(state)
 
 
 class TDFields(TypedDict):
@@ -112,20 +150,31 @@ class TDLearner(Learner):
         """This family's agent, from the fields that all of them have."""
 
     def agent(self, setup: Setup) -> TabularAgent:
+        prior = self.guidance.prior(setup)
+        is_late = isinstance(prior, np.ndarray) and not setup.states.are_listed
         shared = TDFields(
-            table=q_table(self._initial_values(setup) + self.guidance.prior(setup), setup.legal),
+            table=q_table(self._initial_values(setup) + (0.0 if is_late else prior), setup.legal),
             exploration=self._exploration(setup),
             step_size=rate(self.step_size, setup, by_action=True),
             discount=setup.problem.discount,
         )
-        return self.guidance.wrap(self.unguided_agent(setup, shared), setup)
+        agent: Any = self.unguided_agent(setup, shared)
+        if is_late:
+            agent = LatePrior(
+                agent, np.asarray(prior), per_run(np.zeros((setup.runs, setup.shape[0]), np.bool_))
+            )
+        return self.guidance.wrap(agent, setup)
+
+    @property
+    def uses_advice(self) -> bool:
+        return type(self.guidance) is not Guidance
 
     @property
     def step_cost(self) -> int:
         return 1 + self.guidance.extra_steps
 
     def _initial_values(self, setup: Setup) -> Floats:
-        shape = setup.runs, *setup.problem.shape
+        shape = setup.runs, *setup.shape
         if not isinstance(self.initial_q, tuple):
             return np.full(shape, float(self.initial_q))
         low, high = self.initial_q

@@ -4,19 +4,18 @@ Compiled code lets go of Python's lock, so threads serve it. Jobs that run Pytho
 are slow to start, so the calling thread works on those too. It also does any job that cannot be sent.
 """
 
-import functools
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Generic
 
-from headstart.errors import InputError
+from headstart.errors import CannotCopyError, InputError
 from headstart.parallel.jobs import Job, Keep, Outcome
-from headstart.parallel.processes import CannotSendError, LocalProcesses, pack, run_packed
+from headstart.parallel.processes import LocalProcesses, packed, run_packed
 from headstart.progress import Advance
 
 _POLL_SECONDS = 0.05
@@ -53,7 +52,8 @@ class _Dispatcher(Generic[Outcome]):
         self._unsendable: deque[Job[Outcome]] = deque()
         self._under_way: dict[Future[Outcome], Job[Outcome]] = {}
         self._finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
-        self._pack: Callable[..., bytes] = functools.lru_cache(maxsize=1)(pack)
+        self._packed_work: object = None  # jobs in a row share their work
+        self._parcel = b""
         self._began, self._size, self._done = time.monotonic(), sum(job.size for job in jobs), 0.0
         self._most_under_way, self._has_warned, self._has_stopped = _JOBS_UNDER_WAY, False, False
 
@@ -99,10 +99,12 @@ class _Dispatcher(Generic[Outcome]):
             if self._in_threads:
                 future = self._executor.submit(job.work, job.seeds, self._advance)
             else:
-                parcel = self._pack(job.work)
+                if job.work != self._packed_work:
+                    self._parcel, self._packed_work = packed(job), job.work
+                parcel = self._parcel
                 self._most_under_way = min(self._most_under_way, max(_BYTES_UNDER_WAY // len(parcel), 8))
                 future = self._executor.submit(run_packed, parcel, job.seeds)
-        except (CannotSendError, BrokenExecutor) as error:
+        except (CannotCopyError, BrokenExecutor) as error:
             self._take_back(job, error)
         else:
             self._under_way[future] = job
@@ -110,7 +112,7 @@ class _Dispatcher(Generic[Outcome]):
 
     def _receive(self, future: Future[Outcome]) -> None:
         job, error = self._under_way.pop(future), future.exception()
-        if isinstance(error, CannotSendError | BrokenExecutor) or type(error).__name__ == "KilledWorker":
+        if isinstance(error, CannotCopyError | BrokenExecutor) or type(error).__name__ == "KilledWorker":
             self._take_back(job, error)
         else:
             self._keep(job, future.result())
@@ -118,7 +120,7 @@ class _Dispatcher(Generic[Outcome]):
 
     def _take_back(self, job: Job[Outcome], error: BaseException | None) -> None:
         if not self._has_warned:
-            cause = error if isinstance(error, CannotSendError) else "a worker process has died"
+            cause = error if isinstance(error, CannotCopyError) else "a worker process has died"
             logging.getLogger("headstart").warning("Going on in one process: %s", cause)
         self._has_warned = True
         self._unsendable.append(job)

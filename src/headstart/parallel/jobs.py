@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from headstart.checks import check_count
-from headstart.problems.problem import Problem
 from headstart.progress import Advance
 from headstart.training.budget import Budget
+from headstart.training.training import Training
 
 Outcome = TypeVar("Outcome")
 Work = Callable[[Sequence[int], Advance], Outcome]
@@ -22,12 +22,16 @@ _STEPS_IN_AN_EPISODE = 100  # a guess, which only sizes jobs
 
 @dataclass(frozen=True, eq=False)
 class Job(Generic[Outcome]):
-    """A call of `work(seeds, advance)`, which will report `size` to `advance` in all."""
+    """A call of `work(seeds, advance)`, which will report `size` to `advance` in all.
+
+    `users_objects` are those within `work` that another process must have just as they are here.
+    """
 
     work: Work[Outcome]
     seeds: Sequence[int]
     size: int
     runs_python: bool
+    users_objects: object
 
 
 Keep = Callable[[Job[Outcome], Outcome], object]
@@ -42,17 +46,19 @@ def worker_count(workers: int | None) -> int:
 
 
 def split_into_jobs(
-    work: Work[Outcome], problem: Problem, budget: Budget, seeds: Sequence[int], workers: int
+    work: Work[Outcome], training: Training, budget: Budget, seeds: Sequence[int], workers: int
 ) -> list[Job[Outcome]]:
     """Jobs large enough to share Python's overhead, and small enough to keep every worker busy."""
-    runs_python = problem.dynamics.is_live
-    steps = budget.total * (1 if budget.unit == "steps" else _STEPS_IN_AN_EPISODE)
-    most = min(
-        _PAIRS_IN_A_JOB // problem.legal.size,
-        _ACTIONS_IN_A_JOB // (problem.n_states * len(budget.checkpoints)),
-        _STEPS_IN_A_JOB // max(steps, 1),
-    )
-    rounds = math.ceil(len(seeds) / (workers * max(most, 1)))
-    size = 1 if runs_python else math.ceil(len(seeds) / (workers * max(rounds, 1)))
-    groups = (seeds[first : first + size] for first in range(0, len(seeds), max(size, 1)))
-    return [Job(work, group, budget.total * len(group), runs_python) for group in groups]
+    problem, size = training.problem, 1
+    if not training.runs_python:
+        steps = budget.total * (1 if budget.unit == "steps" else _STEPS_IN_AN_EPISODE)
+        most = min(
+            _PAIRS_IN_A_JOB // problem.legal.size,
+            _ACTIONS_IN_A_JOB // (problem.n_states * len(budget.checkpoints)),
+            _STEPS_IN_A_JOB // max(steps, 1),
+        )
+        rounds = math.ceil(len(seeds) / (workers * max(most, 1)))
+        size = max(math.ceil(len(seeds) / (workers * max(rounds, 1))), 1)
+    groups = (seeds[first : first + size] for first in range(0, len(seeds), size))
+    theirs = training.users_objects()
+    return [Job(work, group, budget.total * len(group), training.runs_python, theirs) for group in groups]

@@ -4,11 +4,9 @@ Work travels by cloudpickle, and loky starts the processes. So it may hold class
 or from a script, and the script needs no `__main__` guard.
 """
 
-import functools
 import importlib
 import multiprocessing
 import os
-import pickle
 import signal
 import threading
 import time
@@ -19,33 +17,22 @@ from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from typing import Any, cast
 
+from headstart.parallel.jobs import Job
+
 _SECONDS_TO_START = 1.5
 
 
-class CannotSendError(Exception):
-    """The work cannot be done in another process, though it may well be done in this one."""
-
-
-def pack(work: Callable[..., Any]) -> bytes:
-    import cloudpickle
-
-    try:
-        return zlib.compress(cloudpickle.dumps(work), level=1)
-    except Exception as error:  # a user's `__reduce__` may raise anything
-        raise CannotSendError(f"the problem cannot be pickled ({error})") from error
-
-
 def run_packed(parcel: bytes, seeds: Sequence[int]) -> Any:
-    """What a worker runs, here or on a cluster."""
-    return _unpack(parcel)(seeds, lambda _: None)
+    """What a worker runs, here or on a cluster. Each job gets a fresh copy, so none inherits from another."""
+    from headstart.introspection.copying import unpack
+
+    return unpack(zlib.decompress(parcel))(seeds, lambda _: None)
 
 
-@functools.lru_cache(maxsize=2)  # jobs in a row share their work
-def _unpack(parcel: bytes) -> Any:
-    try:
-        return pickle.loads(zlib.decompress(parcel))
-    except Exception as error:
-        raise CannotSendError(f"a worker cannot load the problem ({error!r})") from error
+def packed(job: Job[Any]) -> bytes:
+    from headstart.introspection.copying import pack
+
+    return zlib.compress(pack(job.work, job.users_objects), level=1)
 
 
 class LocalProcesses(Executor):

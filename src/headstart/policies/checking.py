@@ -5,21 +5,13 @@ from typing import Any
 import numpy as np
 
 from headstart.advice.advice import are_distributions, normalised
-from headstart.advice.loading import load_advice
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
-from headstart.problems.problem import NO_ACTION, Problem, check_problem
+from headstart.problems.problem import NO_ACTION, Problem
 
 
-def checked_policy(problem: Problem, policy: Any) -> Ints | Floats:
+def checked_array(problem: Problem, policy: Any) -> Ints | Floats:
     """The policy as compiled code may read it: of the right shape, legal, and nowhere silent."""
-    check_problem(problem)
-    policy = getattr(policy, "policy", policy)
-    if not isinstance(policy, np.ndarray | list | tuple):
-        advice = load_advice(policy, problem)
-        policy = advice.action_weights(problem.legal)
-        if advice.potential is not None and not policy.any():
-            raise InputError(f"{advice.name} gives values of states but no actions, so it is not a policy")
     try:
         array = np.array(policy, np.float64)
     except (TypeError, ValueError):

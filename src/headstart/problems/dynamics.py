@@ -1,6 +1,7 @@
 """What every kind of problem offers to the training loop."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import Self
 
 from headstart.arrays import Flags, Keys
@@ -13,15 +14,25 @@ class Dynamics(ABC):
     is_live = False
     """Whether it steps a Python object, which serves one run at a time."""
 
+    uses_masks = False
+
     @property
     @abstractmethod
     def legal(self) -> Flags:
-        """States x actions: which actions are legal, as far as is known before any step."""
+        """States x actions: what is known to be legal before any step. One row may stand for all."""
 
     @abstractmethod
     def environment(self, keys: Keys) -> tuple[Environment, Flags]:
-        """An environment for each run's key, and the legal actions, which a live one keeps up to date."""
+        """An environment of listed states for each run's key, and legal actions that it keeps up to date."""
 
-    def independent(self) -> Self:
-        """Dynamics that can be stepped without disturbing an environment that is in use."""
+    def users_objects(self) -> tuple[object, ...]:
+        """Those that the user wrote, and may have changed since."""
+        return ()
+
+    def independent(self, *onlookers: object) -> Self:
+        """Dynamics that can be stepped without disturbing these. `onlookers` must not tell the difference."""
         return self
+
+    def in_use(self) -> AbstractContextManager[object]:
+        """All stepping happens within this block."""
+        return nullcontext()

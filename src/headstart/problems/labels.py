@@ -46,6 +46,16 @@ class Labels:
     def __repr__(self) -> str:
         return f"<{len(self):,} {self.kind} labels, from {self[0]!r} to {self[-1]!r}>"
 
+    @property
+    def columns(self) -> list[str]:
+        """The headings by which a sheet can describe a label."""
+        return [*self.parts, *(() if self.details is None else self.details.columns)]
+
+    @property
+    def parts(self) -> list[str]:
+        """Those of the `columns` that make up the label."""
+        return list(self.keys.names)
+
     def index(self, label: Hashable) -> int:
         """The index of one label. An unknown label raises an error that names the nearest."""
         position = int(self.find([label])[0])
@@ -113,12 +123,12 @@ class Labels:
     def _by_loose_text(self) -> dict[str, int]:
         found: dict[str, int] = {}
         for text, position in self._by_text.items():
-            loose = _loosen(text)
+            loose = loosened(text)
             found[loose] = position if found.get(loose, position) == position else UNKNOWN
         return found
 
     def _find_loosely(self, text: str) -> int:
-        return self._by_loose_text.get(_loosen(text), UNKNOWN)
+        return self._by_loose_text.get(loosened(text), UNKNOWN)
 
 
 def _plain(label: Any) -> Any:
@@ -131,7 +141,7 @@ def _text(label: Hashable) -> str:
     return f"({', '.join(map(_text, label))})" if isinstance(label, tuple) else str(label)
 
 
-def _loosen(text: str) -> str:
+def loosened(text: str) -> str:
     """Drop case, spaces and the ".0" that spreadsheets add to whole numbers, and read true as 1."""
     bare = re.sub(r"\s+|(?<=\d)\.0+\b", "", unicodedata.normalize("NFKC", text)).casefold()
     return re.sub(r"\b(true|false)\b", lambda word: str(int(word[0] == "true")), bare)

@@ -1,6 +1,7 @@
-"""A discrete decision problem, whatever it came from."""
+"""A decision problem, whatever it came from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from headstart.arrays import Flags, Ints
-from headstart.checks import check_count, check_number
+from headstart.checks import MAX_PAIRS, check_count, check_number
 from headstart.errors import InputError
 from headstart.problems.dynamics import Dynamics
 from headstart.problems.labels import Labels
+from headstart.problems.spaces.coding import CodedLabels
+from headstart.problems.spaces.features import Features
+from headstart.problems.spaces.observations import ObservationSpace
 from headstart.problems.tables.labelled import aligned
 from headstart.problems.tables.matrices import table_from_matrices
 from headstart.problems.tables.table import Table
+
+_MOST_TABULATED_STATES = 100_000  # of a live environment, where most of them may never be met
 
 DEFAULT_DISCOUNT = 0.99
 NO_ACTION = -1
@@ -23,13 +29,14 @@ NO_ACTION = -1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
-    """States, actions, dynamics and a discount. Get one from `load_problem` or `from_arrays`.
+    """Observations, actions, dynamics and a discount. Get one from `load_problem` or `from_arrays`.
 
     The time limit cuts episodes short while learning. It is not an ending, so it changes no value.
+    `states`, `n_states`, `shape` and `legal` are for a problem that `can_be_listed`.
     """
 
     name: str
-    states: Labels
+    observations: Labels | ObservationSpace
     actions: Labels
     dynamics: Dynamics
     discount: float = DEFAULT_DISCOUNT
@@ -39,7 +46,7 @@ class Problem:
         object.__setattr__(self, "discount", check_number("discount", self.discount, 0, 1))
         if self.time_limit is not None:
             object.__setattr__(self, "time_limit", check_count("time_limit", self.time_limit))
-        if self.legal.shape != self.shape:
+        if not self.dynamics.is_live and self.legal.shape != self.shape:
             raise InputError(f"the labels are for {self.shape}, but the dynamics for {self.legal.shape}")
 
     @classmethod
@@ -66,6 +73,55 @@ class Problem:
         actions = given.actions or Labels.numbered("action", table.n_actions)
         return cls("table", states, actions, table, discount, time_limit)
 
+    @cached_property
+    def features(self) -> Features:
+        """Reads the features of a raw observation."""
+        space = self.observations
+        if isinstance(space, ObservationSpace) and space.details is None:
+            return space.features
+        return Features.of_labels(self.states)
+
+    @property
+    def described(self) -> Labels | Features:
+        """What a sheet's columns speak of."""
+        return self.states if self.is_tabular else self.features
+
+    @property
+    def state_count(self) -> float:
+        """How many states a tabular learner could tell apart, without listing them. It may be infinite."""
+        space = self.observations
+        return len(space) if isinstance(space, Labels) else space.unsampled.count
+
+    @property
+    def can_be_listed(self) -> bool:
+        space = self.observations
+        return isinstance(space, Labels) or (
+            space.can_be_listed and self.state_count * self.n_actions <= MAX_PAIRS
+        )
+
+    @property
+    def is_tabular(self) -> bool:
+        """Whether an array with an entry for each state can say all that a function of observations can."""
+        space = self.observations
+        if isinstance(space, Labels):
+            return True
+        is_exact = not space.bins and not self.has_continuous_actions
+        return is_exact and self.can_be_listed and self.state_count <= _MOST_TABULATED_STATES
+
+    @property
+    def uses_masks(self) -> bool:
+        """Whether its environment may say, as it is stepped, that some actions are not legal."""
+        return self.dynamics.uses_masks
+
+    @property
+    def has_continuous_actions(self) -> bool:
+        return isinstance(self.actions, CodedLabels) and not self.actions.coding.is_exact
+
+    @property
+    def states(self) -> Labels:
+        """The label of each state. A continuous feature is cut into bins, each named by its middle."""
+        return self.observations if isinstance(self.observations, Labels) else self.observations.states
+
     @property
     def n_states(self) -> int:
         return len(self.states)
@@ -81,7 +137,9 @@ class Problem:
     @property
     def legal(self) -> Flags:
         """States x actions. A live environment may rule out more actions as it is stepped."""
-        return self.dynamics.legal
+        return np.broadcast_to(
+            self.dynamics.legal, self.shape if self.dynamics.is_live else self.dynamics.legal.shape
+        )
 
     @property
     def table(self) -> Table | None:
@@ -94,7 +152,11 @@ class Problem:
         if self.time_limit is not None:
             return self.time_limit
         foresight = round(20 / (1 - self.discount)) if self.discount < 1 else 0
-        return max(1000 if self.table else 10_000, 10 * self.n_states, min(foresight, 1_000_000))
+        return max(
+            1000 if self.table else 10_000,
+            10 * int(self.state_count if self.can_be_listed else 0),
+            min(foresight, 1_000_000),
+        )
 
     def policy_frame(self, policy: Ints) -> pd.DataFrame:
         """A policy in the user's labels: a row for each state that has an action."""
@@ -102,7 +164,8 @@ class Problem:
         return pd.concat([self.states.frame(acting), self.actions.frame(policy[acting])], axis="columns")
 
     def __repr__(self) -> str:
-        size = f"{self.n_states:,} states, {self.n_actions:,} actions"
+        states = f"{self.n_states:,} states" if self.is_tabular else f"{len(self.features.each):,} features"
+        size = f"{states}, {self.n_actions:,} actions"
         return f"<Problem {self.name}: {size}, discount {self.discount:g}>"
 
 

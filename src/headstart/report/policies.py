@@ -36,7 +36,8 @@ def plot_policy(
     actions = np.where(problem.legal.any(axis=1), actions, NO_ACTION).astype(np.int64)
     if (actions == NO_ACTION).all():
         raise InputError("the policy takes no action in any state, so there is nothing to draw")
-    marks = AdviceMarks.of(sources_of(advice, problem), problem.legal, actions, values)
+    tabulated = [source for source in sources_of(advice, problem) if source.is_tabulated]
+    marks = AdviceMarks.of(tabulated, problem.legal, actions, values)
     if layout := MapLayout.of(problem):
         return plot_arrows(problem, layout, actions, values, marks, ax)
     return plot_action_values(problem, actions, values, marks, ax)

@@ -1,7 +1,7 @@
 """One run of one learner."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,48 +10,50 @@ import numpy as np
 import pandas as pd
 
 from headstart.advice.loading import sources_of
-from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
-from headstart.files.archive import read_archive, write_archive
-from headstart.learners.catalogue import as_learner
-from headstart.learners.learner import Learner
+from headstart.files.archive import prefixed, read_archive, within, write_archive
+from headstart.learners.catalogue import LearnerSource, as_learner
+from headstart.policies.policy import Policy
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
 from headstart.training.batch import Batch, History
 from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
 from headstart.training.curves import score
+from headstart.training.training import Training
 
-if TYPE_CHECKING:  # a plain run needs neither, so they are imported on first use
+if TYPE_CHECKING:  # a plain run does without it, so it is imported on first use
     from headstart.auditing.audit import Audit
-    from headstart.policies.policy import Policy
 
 
 class Run:
     """What a learner learnt.
 
     Attributes:
-        policy: The recommended action index for each state; −1 where no action is legal.
-        q: States x actions of estimated values; −∞ where an action is not legal.
+        policy: The recommended action index for each state, and −1 where no action is legal. Where no
+            array has an entry for each state, it is a `Policy`.
+        q: States x actions of estimated values, and −∞ where an action is not legal; or else None.
         steps: The environment steps taken.
         episodes: The episodes finished.
     """
 
     def __init__(self, batch: Batch, history: History) -> None:
         self.batch, self.history = batch, history
-        self.problem, self.learner, self.seed = batch.setup.problem, batch.learner, int(batch.setup.seeds[0])
-        self.policy: Ints = history.policies[0, -1].astype(np.int64)
-        self.q: Floats = batch.q()[0]
+        self.problem, self.learner, self.seed = batch.problem, batch.learner, int(batch.seeds[0])
+        self.policy: Any = batch.policy_from(history.policies[0, -1], is_latest=True)
+        self.q: Any = batch.listed_q()
         self.steps, self.episodes = int(history.steps[0, -1]), int(history.episodes[0, -1])
 
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The policy's `value` at each checkpoint, by `step`. It is worked out when first asked for."""
-        values = score(self.problem, self.history, [self.seed])
+        with self.problem.dynamics.in_use():
+            values = score(self.batch, self.history)
         return pd.DataFrame({"step": self.history.steps[0], "value": values[0]})
 
     def to_frame(self) -> pd.DataFrame:
         """The policy in the user's labels."""
-        return self.problem.policy_frame(self.policy)
+        policy = self.policy
+        return policy.to_frame() if isinstance(policy, Policy) else self.problem.policy_frame(policy)
 
     def audit(self) -> "Audit":
         """Where the advice was wrong, by the default learner's evidence."""
@@ -59,10 +61,8 @@ class Run:
 
         return audit_batch(self.batch)
 
-    def to_policy(self) -> "Policy":
+    def to_policy(self) -> Policy:
         """The policy as a function of raw observations, which can be saved without the problem."""
-        from headstart.policies.policy import Policy
-
         return Policy.of(self.problem, self)
 
     def resume(
@@ -73,36 +73,31 @@ class Run:
         checkpoints: int | Sequence[int] = DEFAULT_CHECKPOINTS,
     ) -> "Run":
         """A new run that goes on for so many more steps or episodes, as if this one had not stopped."""
-        from headstart.storage.batches import duplicate, rewind_environments
-
         more = Budget.of(self.problem, steps, episodes, checkpoints)
         done = self.steps if more.unit == "steps" else self.episodes
-        batch = duplicate(self.batch)
-        rewind_environments(batch)
-        with Progress("Learning", more.total) as progress:
-            later = batch.record(
-                replace(more, checkpoints=tuple(done + mark for mark in more.checkpoints)), progress.advance
-            )
-        joined = {
-            name: np.hstack([each, getattr(later, name)[:, 1:]]) for name, each in vars(self.history).items()
-        }
-        return Run(batch, History(**joined))
+        budget = replace(more, checkpoints=tuple(done + mark for mark in more.checkpoints))
+        with self.problem.dynamics.in_use(), Progress("Learning", more.total) as progress:
+            batch = self.batch.duplicate()
+            batch.rewind_environments()
+            return Run(batch, self.history.then(batch.record(budget, progress.advance)))
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
-        """Write a file for `load_run`. It holds the learner and the advice, but not the problem."""
+        """Write a file for `load_run`. It holds the learner and the advice, but no problem and no code."""
         from headstart.storage.batches import pack
 
         header, arrays = pack(self.batch)
-        history = {f"history.{name}": each for name, each in vars(self.history).items()}
-        write_archive(path, "run", header, arrays | history, overwrite)
+        history = dict(vars(self.history))
+        if self.history.policies.dtype == object:  # code cannot be kept, so what it is worth stands in
+            history["policies"] = self.curve["value"].to_numpy()[np.newaxis]
+        write_archive(path, "run", header, arrays | prefixed(history, "history."), overwrite)
 
     def __repr__(self) -> str:
-        return f"<Run of {type(self.learner).__name__} on {self.problem.name}: {self.steps:,} steps>"
+        return f"<Run of {self.learner.name} on {self.problem.name}: {self.steps:,} steps>"
 
 
 def learn(
     problem: Problem,
-    learner: Learner | str | None = None,
+    learner: LearnerSource = None,
     *,
     advice: Any = None,
     steps: int | None = None,
@@ -113,15 +108,16 @@ def learn(
     """Learn a policy by trial and error, helped by advice if there is any.
 
     Args:
-        learner: A learner or its name. The default needs no tuning.
+        learner: A learner, its name, or a subclass of `PythonAgent`. The default needs no tuning.
         advice: Anything that `load_advice` takes, or a list of such sources.
         steps: How many environment steps to take. The default grows with the problem.
         episodes: How many episodes to play, in place of `steps`.
         checkpoints: How many points the learning curve has after the start, or where they are.
     """
     budget = Budget.of(problem, steps, episodes, checkpoints)
-    batch = Batch(problem, as_learner(learner), sources_of(advice, problem), [seed])
-    with Progress("Learning", budget.total) as progress:
+    training = Training(problem, as_learner(learner), sources_of(advice, problem))
+    with problem.dynamics.in_use(), Progress("Learning", budget.total) as progress:
+        batch = training.batch([seed])
         return Run(batch, batch.record(budget, progress.advance))
 
 
@@ -135,10 +131,15 @@ def audit(run: Run) -> "Audit":
     return run.audit()
 
 
-def load_run(path: Path | str, problem: Problem, *, advice: Any = None) -> Run:
-    """Load what `Run.save` wrote, for the same problem. Only `Cases` need giving as `advice` again."""
+def load_run(path: Path | str, problem: Problem, *, advice: Any = None, learner: LearnerSource = None) -> Run:
+    """Load what `Run.save` wrote, for the same problem.
+
+    Give the `advice` again if any of it was a function or `Cases`, and the `learner` if it was your own.
+    """
     from headstart.storage.batches import unpack
 
     with read_archive(path, "run") as (header, arrays):
-        history = History(*(arrays[f"history.{field.name}"] for field in fields(History)))
-        return Run(unpack(header, arrays, problem, advice), history)
+        batch, history = unpack(header, arrays, problem, advice, learner), within(arrays, "history.")
+    if history["policies"].ndim == 2:
+        history["policies"] = np.column_stack([history["policies"][:, :-1].astype(object), batch.policies()])
+    return Run(batch, History(**history))

@@ -3,7 +3,7 @@
     QLearning(guidance=QPrior(2))  <->  {"kind": "QLearning", ..., "guidance": {"kind": "QPrior", ...}}
 
 Every public dataclass in `learners` and `guidance` is known here, as are the similarities of cases,
-and any subclass of `Learner` or `Guidance` that has been imported. No name in the data is ever imported.
+and any subclass of `Learner` or `Guidance` that has been imported. No name in a stored file is ever imported.
 """
 
 import dataclasses
@@ -18,11 +18,12 @@ import numpy as np
 
 from headstart import guidance, learners
 from headstart.advice.cases import similarity
+from headstart.advice.loading import names_python_object
 from headstart.checks import check_name
 from headstart.errors import InputError, at_place, unknown
 from headstart.guidance.guidance import Guidance
 from headstart.guidance.setup import Setup
-from headstart.learners.catalogue import LEARNERS
+from headstart.learners.catalogue import LEARNERS, as_learner
 from headstart.learners.learner import Learner
 
 _DEEPEST = 20
@@ -44,11 +45,18 @@ def describe(settings: Any) -> Any:
     return {"kind": type(settings).__name__, **fields}
 
 
-def rebuild_learner(data: Any, where: str = "learner") -> Learner:
+def rebuild_learner(data: Any, where: str = "learner", *, may_import: bool = False) -> Learner:
     """The learner that `data` describes. A bare name takes the default settings.
 
     Names may be written loosely: "q-learning" is `QLearning`. `where` opens each error message.
+    With `may_import`, the name may be that of a `PythonAgent`, as in "file.py:Class".
     """
+    name, settings = (data.get("kind"), dict(data)) if isinstance(data, Mapping) else (data, {})
+    if isinstance(name, str) and may_import and names_python_object(name):
+        from headstart.problems.environments.factories import member_named
+
+        settings.pop("kind", None)
+        return as_learner(functools.partial(member_named(name), **settings))
     learner: Learner = _object(data, Learner, where, 0)
     return learner
 

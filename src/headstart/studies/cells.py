@@ -9,14 +9,14 @@ import numpy as np
 from headstart.advice.advice import Advice
 from headstart.advice.loading import sources_of
 from headstart.errors import InputError, at_place
-from headstart.learners.catalogue import as_learner
+from headstart.learners.catalogue import LearnerSource, as_learner
 from headstart.learners.learner import Learner
 from headstart.problems.problem import Problem
 from headstart.progress import Advance
 from headstart.studies.runs import CellName, Runs
-from headstart.training.batch import Batch, isolated
 from headstart.training.budget import Budget
 from headstart.training.curves import score
+from headstart.training.training import Training
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Arm:
             problems, it may be a dict from each problem's name to its advice.
     """
 
-    learner: Learner | str | None = None
+    learner: LearnerSource = None
     advice: Any = None
 
 
@@ -38,20 +38,28 @@ class Cell:
     """One arm on one problem: all that a worker needs, but for the seeds."""
 
     key: CellName
-    problem: Problem
-    learner: Learner
-    advice: tuple[Advice, ...]
+    training: Training
     budget: Budget
     evaluate: bool
 
+    @property
+    def problem(self) -> Problem:
+        return self.training.problem
+
+    @property
+    def learner(self) -> Learner:
+        return self.training.learner
+
+    @property
+    def advice(self) -> tuple[Advice, ...]:
+        return self.training.advice
+
     def run(self, seeds: Sequence[int], advance: Advance) -> Runs:
-        problem = isolated(self.problem)
-        batch = Batch(problem, self.learner, self.advice, seeds)
-        history = batch.record(self.budget, advance, policies=self.evaluate)
-        if self.evaluate:
-            values = score(problem, history, seeds, lambda: advance(0))
-        else:
-            values = np.full(history.steps.shape, np.nan)
+        with self.training.isolated() as training:
+            batch = training.batch(seeds)
+            history = batch.record(self.budget, advance, policies=self.evaluate)
+            unscored = np.full(history.steps.shape, np.nan)
+            values = score(batch, history, lambda: advance(0)) if self.evaluate else unscored
         counts = history.steps.copy(), history.episodes.copy(), history.score.copy()  # views hold far more
         return Runs(np.array(seeds, np.int64), *counts, values)
 
@@ -69,7 +77,9 @@ def cells_of(
                 if id(advice) not in loaded:
                     loaded[id(advice)] = sources_of(advice, problem)
             sources = loaded[id(advice)]
-            cells.append(Cell(CellName(title, name), problem, learner, sources, budgets[title], evaluate))
+            cells.append(
+                Cell(CellName(title, name), Training(problem, learner, sources), budgets[title], evaluate)
+            )
     return cells
 
 

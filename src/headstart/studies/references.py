@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from headstart.advice.advice import Advice
+from headstart.advice.advice import Advice, pooled_values, pooled_weights
 from headstart.arrays import Floats
 from headstart.dynamic_programming.solving import solve
 from headstart.errors import InputError
 from headstart.evaluation.evaluating import Evaluation, evaluate
-from headstart.guidance.setup import Setup
+from headstart.policies.feature_policies import AdvicePolicy
+from headstart.policies.states import StateReader
 from headstart.problems.problem import Problem
 from headstart.problems.tables.table import Table
 from headstart.studies.statistics import Estimate
@@ -31,12 +32,14 @@ def advice_alone(problem: Problem, sources: tuple[Advice, ...]) -> Estimate:
     return Estimate(found.value, *found.interval)
 
 
-def _advised_policy(problem: Problem, sources: tuple[Advice, ...]) -> Floats:
-    """States x actions of probabilities, with a row of zeros where the advice is silent."""
-    setup = Setup(problem, sources, np.zeros(0, np.uint64), problem.legal)
-    weights, values = setup.action_weights(), setup.state_values()
-    if values is None or problem.table is None:
+def _advised_policy(problem: Problem, sources: tuple[Advice, ...]) -> Floats | AdvicePolicy:
+    """Silent where the advice is."""
+    if problem.dynamics.is_live:
+        return AdvicePolicy(StateReader.of(problem, sources), problem.uses_masks)
+    weights = pooled_weights(sources, problem.legal)
+    if problem.table is None or all(source.state_values(problem.legal) is None for source in sources):
         return weights
+    values = pooled_values(sources, problem.legal)
     ahead = _one_step_ahead(problem.table, problem.discount, values).action_weights(problem.legal)
     return np.where(weights.any(axis=1, keepdims=True), weights, ahead)
 

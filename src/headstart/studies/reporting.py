@@ -9,13 +9,12 @@ import pandas as pd
 
 from headstart.report.drawing import axes
 from headstart.report.page import Section, write_report
-from headstart.report.policies import plot_policy
 from headstart.report.text import format_cell
 from headstart.runs.run import learn
 from headstart.studies import summaries
 from headstart.studies.cells import Cell
 from headstart.studies.plotting import MOST_CURVES, plot_arms
-from headstart.studies.run_sections import audit_of, audit_sections
+from headstart.studies.run_sections import audit_of, audit_sections, policy_picture
 from headstart.studies.runs import Runs
 
 if TYPE_CHECKING:
@@ -81,17 +80,19 @@ def write_study_page(
 
 
 def _inside_the_best_run(found: Mapping[Cell, Runs], problem: str) -> list[Section]:
-    """A study keeps no policies, so one run is done again, if it is short and not on a live environment."""
+    """A study keeps no policies, so one run is done again, if it is short and runs no Python."""
     ranking = summaries.ranking(found)
     cells = [cell for cell in found if cell.key.problem == problem]
     cell = min(cells, key=lambda cell: (not cell.advice, ranking.index(cell.key.arm)))
     runs = found[cell]
-    if cell.problem.dynamics.is_live or not cell.evaluate or runs.step.max() > _MOST_STEPS_REPEATED:
+    if cell.training.runs_python or not cell.evaluate or runs.step.max() > _MOST_STEPS_REPEATED:
         return []
     best = runs.value[:, -1].argmax()
     seed, steps = int(runs.seed[best]), int(runs.step[best, -1])
     run = learn(cell.problem, cell.learner, advice=cell.advice, steps=steps, seed=seed, checkpoints=1)
-    picture = plot_policy(run.problem, run.policy, run.q, cell.advice).get_figure(root=True)
+    if (ax := policy_picture(run)) is None:
+        return []
+    picture = ax.get_figure(root=True)
     which = f"The run of {cell.key.arm} on {problem} that ended best, with seed {seed}."
     audit = audit_of(run)
     return [Section("One run's policy", which, picture), *(audit_sections(audit) if audit else [])]

@@ -1,10 +1,19 @@
 """The parts of a report that look inside one run: its audit and its policy."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from headstart.auditing.audit import Audit
 from headstart.learners.model_based.agent import ModelBased
+from headstart.policies.feature_policies import FunctionPolicy
+from headstart.policies.policy import Policy
 from headstart.report.curves import plot_curves
 from headstart.report.page import Section
+from headstart.report.policies import plot_policy
 from headstart.runs.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _ROWS_ON_THE_PAGE = 30
 _TRUST = "Trust is 1 for advice that is always right, and 0 for no better than guessing."
@@ -17,7 +26,22 @@ _RULES = "The states that each rule covers, and in how many it was tested and fo
 
 def audit_of(run: Run) -> Audit | None:
     """Only the default learner can audit, and only if it had advice."""
-    return run.audit() if isinstance(run.learner, ModelBased) and run.batch.setup.advice else None
+    return run.audit() if isinstance(run.learner, ModelBased) and run.batch.advice else None
+
+
+def save_policy(policy: Policy, folder: Path) -> None:
+    """In each form that it has."""
+    if policy.has_rows:
+        policy.to_csv(folder / "policy.csv")
+    if not isinstance(policy, FunctionPolicy):
+        policy.save(folder / "policy.npz")
+
+
+def policy_picture(run: Run) -> "Axes | None":
+    """None where the policy has no entry for each state."""
+    if run.q is None or isinstance(run.policy, Policy):
+        return None
+    return plot_policy(run.problem, run.policy, run.q, run.batch.advice)
 
 
 def audit_sections(audit: Audit) -> list[Section]:

@@ -69,7 +69,7 @@ def study(
     else:
         from headstart.studies.folders.folder import open_folder
 
-        with open_folder(Path(out), cells) as folder:
+        with open_folder(Path(out), cells, numbers) as folder:
             parts = folder.parts
             _fill(cells, numbers, parts, folder.keep, count, executor)
     wanted = np.array(numbers, np.int64)
@@ -112,7 +112,7 @@ def _fill(
     for cell in cells:
         done = {seed for part in parts[cell.key] for seed in part.seed.tolist()}
         if missing := [seed for seed in seeds if seed not in done] if done else seeds:
-            jobs = split_into_jobs(cell.run, cell.problem, cell.budget, missing, workers)
+            jobs = split_into_jobs(cell.run, cell.training, cell.budget, missing, workers)
             key_of |= dict.fromkeys(jobs, cell.key)
     with Progress("Studying", sum(job.size for job in key_of)) as progress:
         run_jobs(list(key_of), lambda job, runs: keep(key_of[job], runs), progress.advance, workers, executor)

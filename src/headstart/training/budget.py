@@ -13,6 +13,8 @@ from headstart.problems.problem import Problem, check_problem
 DEFAULT_CHECKPOINTS = 20
 MAX_CHECKPOINTS = 100_000
 
+_UNLISTED_STEPS = 100_000
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -51,4 +53,6 @@ class Budget:
 
 def default_steps(problem: Problem) -> int:
     """About ten tries of each action in each state, as a round number from 10,000 to a million."""
-    return int(np.clip(round(10 * problem.n_states * problem.n_actions, -4), 10_000, 1_000_000))
+    if not problem.can_be_listed:
+        return _UNLISTED_STEPS
+    return int(np.clip(round(10 * problem.state_count * problem.n_actions, -4), 10_000, 1_000_000))

@@ -1,6 +1,6 @@
 """Learning curves: what the policy at each checkpoint is worth, on the problem's own rewards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from headstart.engine.prng import run_keys
 from headstart.evaluation.rollouts import roll_out
 from headstart.problems.problem import Problem
 from headstart.problems.tables.table import Table
-from headstart.training.batch import History, Policies
+from headstart.training.batch import Batch, History, Policies
 
 _FEWEST_LIVE_STEPS, _FEWEST_COMPILED_STEPS = 200, 20_000
 _FEWEST_EPISODES, _MOST_EPISODES = 2, 1000
@@ -22,18 +22,20 @@ def scoring_horizon(problem: Problem) -> int | None:
     return problem.time_limit if problem.discount == 1 else None
 
 
-def score(
-    problem: Problem, history: History, seeds: Sequence[int], pulse: Callable[[], object] = lambda: None
-) -> Floats:
+def score(batch: Batch, history: History, pulse: Callable[[], object] = lambda: None) -> Floats:
     """Runs x checkpoints of values: exact on a table, and otherwise sampled without bias."""
+    problem = batch.problem
     if problem.table is not None:
         return _score_exactly(problem, problem.table, history.policies, pulse)
     values = np.empty(history.steps.shape)
-    for run, key in enumerate(run_keys(seeds, "scoring").tolist()):
+    for run, key in enumerate(run_keys(batch.seeds, "scoring").tolist()):
         episodes = _episodes_to_sample(problem, history, run)
-        for place, policy in enumerate(history.policies[run]):
+        for place, kept in enumerate(history.policies[run]):
+            if isinstance(kept, float):  # a saved run holds the value of a policy that is the user's code
+                values[run, place] = kept
+                continue
             seed = (key + place) % (MAX_SEED + 1)
-            sample = roll_out(problem, policy.astype(np.int64), episodes, seed, advance=lambda _: pulse())
+            sample = roll_out(problem, batch.policy_from(kept), episodes, seed, advance=lambda _: pulse())
             values[run, place] = sample.discounted.mean()
     return values
 

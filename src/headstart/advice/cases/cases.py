@@ -10,7 +10,7 @@ import pandas as pd
 from headstart.advice.advice import Advice, normalised
 from headstart.advice.cases.memory import CASE, Memory, Recall, Utility, case_agent
 from headstart.advice.cases.similarity import Similarity
-from headstart.arrays import Flags, Floats, Ints, Records
+from headstart.arrays import Flags, Floats, Indices, Ints, Records
 from headstart.checks import check_count, check_seed
 from headstart.engine.contracts import Transition
 from headstart.engine.loop import Pacer, new_cursors
@@ -62,7 +62,7 @@ class Cases(Advice):
         environment, legal = problem.dynamics.environment(run_keys(seeds, "cases' world"))
         agent = case_agent(recall.memories(problem, 1, NO_CASES, coming=steps), legal)
         cursors = new_cursors(run_keys(seeds, "cases' steps"), problem.episode_limit)
-        with Progress("Gathering cases", steps) as progress:
+        with problem.dynamics.in_use(), Progress("Gathering cases", steps) as progress:
             Pacer().play(environment, agent, cursors, steps=steps, advance=progress.advance)
         return cls._of("cases", recall, agent.memory, problem)
 
@@ -86,9 +86,7 @@ class Cases(Advice):
         from headstart.files.closing import without_closing_rows
         from headstart.files.sheet import read_sheet
 
-        sheet = without_closing_rows(
-            read_sheet(source, columns=columns, expected=problem.states.features.columns)
-        )
+        sheet = without_closing_rows(read_sheet(source, columns=columns, expected=problem.states.columns))
         log, state, action, *_ = logged_choices(sheet, problem)
         if log.reward is None:
             raise sheet.lacks("reward")
@@ -105,9 +103,10 @@ class Cases(Advice):
     @classmethod
     def _of(cls, name: str, recall: Recall, memories: Memory, problem: Problem) -> Self:
         values, chances, favourites = (np.zeros(problem.shape) for _ in range(3))
+        legal = np.array(problem.legal)
         with Progress("Weighing cases", problem.n_states) as progress:
             for first in range(0, problem.n_states, _STATES_AT_ONCE):
-                _weigh(memories, first, problem.legal, values, chances, favourites)
+                _weigh(memories, first, legal, values, chances, favourites)
                 progress.advance(_STATES_AT_ONCE)
         ring, added = rows_of(memories.cases)[0], int(rows_of(memories.now)["added"][0])
         records = ring[np.arange(max(added - len(ring), 0), added) % len(ring)]
@@ -126,11 +125,11 @@ class Cases(Advice):
         return f"<Advice {self.name}: {len(self.records):,} cases>"
 
 
-def growing_memories(advice: tuple[Advice, ...], problem: Problem, runs: int) -> Memory:
+def growing_memories(advice: tuple[Advice, ...], problem: Problem, runs: int, listed: Indices) -> Memory:
     """A copy of the advised cases for each run, to which it adds its own steps."""
     match advice:
         case (Cases() as cases,):
-            return cases.recall.memories(problem, runs, cases.records)
+            return cases.recall.memories(problem, runs, cases.records, listed)
     raise InputError("to update cases, give one Cases as the advice; Cases.from_play(problem, 0) is empty")
 
 

@@ -18,7 +18,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from headstart.advice.cases.similarity import ROUNDING, Similarity, Tallies, check_similarity, empty_tallies
-from headstart.arrays import Flags, Floats, Record, Records
+from headstart.arrays import Flags, Floats, Indices, Record, Records
 from headstart.checks import check_count, check_number
 from headstart.engine.contracts import Transition
 from headstart.engine.prng import PRNGKey, weighted
@@ -27,6 +27,7 @@ from headstart.errors import InputError
 from headstart.jit.batching import memo, one_run, per_run, rows_of
 from headstart.jit.callbacks import Callback, Reply, call
 from headstart.jit.compiling import Part, inline, kernel
+from headstart.problems.labels import Labels
 from headstart.problems.problem import Problem
 
 CASE = np.dtype([("state", np.uint32), ("action", np.uint32), ("utility", np.float64)])
@@ -46,6 +47,7 @@ class Memory(Part):
     cases: Records  # a ring
     waiting: Records  # steps whose return is not known yet; there is room for 1 if that does not matter
     tallies: Tallies
+    listed: Indices  # each of the agent's states, as the cases know it
     discount: float
     weights: Floats  # Σ σ for each action, in the state `now.weighed`
     values: Floats  # V, likewise
@@ -56,9 +58,10 @@ class Memory(Part):
 
     def record(self, transition: Transition) -> None:
         """Make a case of a step, as soon as its utility is known."""
+        state = self.listed[transition.state]
         _write(
             self.waiting[self.now.waiting],
-            transition.state,
+            state,
             transition.action,
             self.utility_of(transition.reward),
         )
@@ -91,7 +94,7 @@ class Memory(Part):
         weights, values = self.weights, self.values
         for action in range(len(values)):
             weights[action] = values[action] = 0.0
-        self.tallies.gather(state, weights, values)
+        self.tallies.gather(self.listed[state], weights, values)
         for action in range(len(values)):
             values[action] = values[action] / weights[action] if weights[action] > 0 else 0.0
         self.now.weighed = state
@@ -183,14 +186,21 @@ class Recall:
         if self.memory is not None:
             object.__setattr__(self, "memory", check_count("memory", self.memory, 1, MAX_CASES))
 
-    def memories(self, problem: Problem, runs: int, cases: Records, coming: int = 0) -> Memory:
+    def memories(
+        self, problem: Problem, runs: int, cases: Records, listed: Indices | None = None, coming: int = 0
+    ) -> Memory:
         """A memory for each run, which starts with these checked cases. `coming` steps will fit too."""
         room = self.memory or min(max(DEFAULT_MEMORY, len(cases) + coming), MAX_CASES)
         waits = min(max(problem.episode_limit, coming), MAX_CASES) if self.utility == "return" else 1
+        is_unlisted = listed is not None and not problem.can_be_listed and self.similarity is None
+        states = (
+            Labels.numbered("state", len(listed)) if listed is not None and is_unlisted else problem.states
+        )
         memories = Memory(
             cases=per_run(np.zeros((runs, room), CASE)),
             waiting=per_run(np.zeros((runs, waits), CASE)),
-            tallies=empty_tallies(self.similarity, problem, runs),
+            tallies=empty_tallies(self.similarity, states, problem.n_actions, runs),
+            listed=np.arange(len(states), dtype=np.uint32) if listed is None else listed,
             discount=problem.discount,
             weights=per_run(np.zeros((runs, problem.n_actions))),
             values=per_run(np.zeros((runs, problem.n_actions))),

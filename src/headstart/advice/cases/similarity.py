@@ -21,7 +21,6 @@ from headstart.jit.batching import memo, per_run
 from headstart.jit.callbacks import Callback, Reply, call
 from headstart.jit.compiling import Part
 from headstart.problems.labels import Labels
-from headstart.problems.problem import Problem
 
 ROUNDING = 1e-9  # a difference this small, relative to the numbers behind it, is taken to be none
 
@@ -150,17 +149,17 @@ def check_similarity(similarity: object) -> None:
         )
 
 
-def empty_tallies(similarity: Similarity, problem: Problem, runs: int) -> Tallies:
-    rows = np.arange(problem.n_states, dtype=np.uint32)[:, None]
+def empty_tallies(similarity: Similarity, states: Labels, actions: int, runs: int) -> Tallies:
+    rows = np.arange(len(states), dtype=np.uint32)[:, None]
     if isinstance(similarity, Hamming):
-        rows = _rows_by_feature(*_features(similarity, problem.states))
+        rows = _rows_by_feature(*_features(similarity, states))
     count = int(rows.max()) + 1
-    if count * problem.n_actions > MAX_PAIRS:
+    if count * actions > MAX_PAIRS:
         raise InputError(f"the features take {count:,} values in all, which is too many; choose fewer")
-    counts, totals = (per_run(np.zeros((runs, count, problem.n_actions))) for _ in range(2))
+    counts, totals = (per_run(np.zeros((runs, count, actions))) for _ in range(2))
     if isinstance(similarity, Hamming | None):
         return Tallies(rows, counts, totals)
-    states, shape = problem.states, (runs, problem.n_states)
+    shape = runs, len(states)
     return PairwiseTallies(
         rows,
         counts,

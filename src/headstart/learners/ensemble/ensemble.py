@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headstart.advice.advice import normalised
+from headstart.advice.advice import Advice, normalised
 from headstart.advice.cases.cases import Cases, growing_memories
 from headstart.advice.cases.memory import Memory
 from headstart.arrays import Flags, Floats
@@ -116,7 +116,7 @@ class Ensemble(Guidance):
     Advice that gives only state values backs no action, so it is passed on to the sub-agents.
 
     Args:
-        learners: The sub-agents, of any kinds. Each takes one step for each of the base agent's.
+        learners: The sub-agents, of any tabular kinds. Each takes one step for each of the base agent's.
         shared_steps: Whether they learn from the base agent's steps. If not, each plays its own
             copy of the problem, and those steps count towards the budget.
         normalise: Whether θ is scaled to sum to 1. False gives eq. 7 as printed.
@@ -139,7 +139,9 @@ class Ensemble(Guidance):
                 raise InputError(f"Ensemble's {name} must be True or False, not {getattr(self, name)!r}")
 
     def wrap(self, agent: TabularAgent, setup: Setup) -> TabularAgent:
-        values = tuple(source for source in setup.advice if source.preference is None and source.q is None)
+        values = tuple(
+            each for each in setup.advice if each.outline.preference is None and each.outline.q is None
+        )
         sub_agents = team(self.learners, replace(setup, advice=values), shared_steps=self.shared_steps)
         potential = EnsemblePotential(sub_agents, self._expert(setup), 1 / len(self.learners), self.normalise)
         return ShapedByEnsemble(agent, potential, setup.problem.discount)
@@ -151,8 +153,15 @@ class Ensemble(Guidance):
     def _expert(self, setup: Setup) -> Expert:
         if self.update_cases:
             row = per_run(np.zeros((setup.runs, 1, setup.problem.n_actions)))
-            return LearningExpert(row, growing_memories(setup.advice, setup.problem, setup.runs), setup.legal)
-        pooled = np.zeros(setup.problem.shape)
-        for source in setup.advice:
-            pooled += source.chances if isinstance(source, Cases) else source.action_weights(setup.legal)
-        return Expert(normalised(np.where(pooled.any(axis=1, keepdims=True), pooled, setup.legal)))
+            memories = growing_memories(
+                setup.advice, setup.problem, setup.runs, setup.states.listed_indices()
+            )
+            return LearningExpert(row, memories, setup.legal)
+        return Expert(setup.tabulate(_chances))
+
+
+def _chances(advice: tuple[Advice, ...], legal: Flags) -> Floats:
+    pooled = np.zeros(legal.shape)
+    for source in advice:
+        pooled += source.chances if isinstance(source, Cases) else source.action_weights(legal)
+    return normalised(np.where(pooled.any(axis=1, keepdims=True), pooled, legal))

@@ -182,9 +182,9 @@ def _group(learner: Learner, number: int, size: int, setup: Setup, shared_steps:
     seeds: Keys = np.stack(keys, axis=1).ravel() >> np.uint64(1)
     own = replace(setup, seeds=seeds)
     if shared_steps:
-        return Observers(nested(learner.agent(own), size), tuple(range(size)), own.legal)
-    environments, legal = setup.problem.dynamics.independent().environment(run_keys(seeds, "world"))
-    agents = learner.agent(replace(own, legal=legal))
+        return Observers(nested(learner.tabular_agent(own), size), tuple(range(size)), own.legal)
+    environments, legal = setup.states.environment(run_keys(seeds, "world"), independent=True)
+    agents = learner.tabular_agent(replace(own, legal=legal))
     cursors = new_cursors(own.keys("steps"), setup.problem.episode_limit).reshape(setup.runs, size)
     return Players(
         nested(agents, size), tuple(range(size)), legal, nested(environments, size), per_run(cursors)

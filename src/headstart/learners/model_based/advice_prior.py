@@ -14,7 +14,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.arrays import Floats, Record, Records
+from headstart.advice.advice import Advice
+from headstart.arrays import Flags, Floats, Record, Records
 from headstart.engine.contracts import Transition
 from headstart.guidance.setup import Setup
 from headstart.jit.batching import per_run
@@ -37,8 +38,8 @@ _SOURCE = np.dtype(
 class AdvicePrior(Part):
     """The sources of advice, and the trust in each."""
 
-    weights: NDArray[np.float32]  # sources x states x actions
-    potentials: Floats  # sources x states, NaN where silent; no states if no source has any
+    weights: NDArray[np.float32]  # states x sources x actions
+    potentials: Floats  # states x sources, NaN where silent; empty if no source has any
     sources: Records
     momentum: Floats  # sources x actions: by how much each action has lately raised the potential
     shares: Floats  # w, of the source and state last read
@@ -48,7 +49,7 @@ class AdvicePrior(Part):
         legal, total = 0, 0.0
         for action in range(len(self.shares)):
             legal += model.legal[state, action]
-            self.shares[action] = self.weights[source, state, action] * model.legal[state, action]
+            self.shares[action] = self.weights[state, source, action] * model.legal[state, action]
             total += self.shares[action]
         if not total and self.potentials.shape[1]:
             total = self._look_ahead(model, source, state)
@@ -63,7 +64,7 @@ class AdvicePrior(Part):
 
         Otherwise they prefer the untried action that has lately climbed most in other states.
         """
-        if math.isnan(self.potentials[source, state]):
+        if math.isnan(self.potentials[state, source]):
             return 0.0
         pairs, estimates = model.pairs[model.visited_index[state]], self.shares
         best, climbs, has_untried = -math.inf, False, False
@@ -91,7 +92,7 @@ class AdvicePrior(Part):
         if self.potentials.shape[1]:
             for source in range(len(self.sources)):
                 climb = (
-                    self.potentials[source, transition.next_state] - self.potentials[source, transition.state]
+                    self.potentials[transition.next_state, source] - self.potentials[transition.state, source]
                 )
                 if not (transition.terminated or math.isnan(climb)):
                     self.momentum[source, transition.action] += (
@@ -105,9 +106,9 @@ class AdvicePrior(Part):
         while at:
             outcome = model.outcomes[at]
             ends, reached = outcome.visited == END, model.visited_states[outcome.visited].state
-            ahead = 0.0 if ends else model.discount * self.potentials[source, reached]
+            ahead = 0.0 if ends else model.discount * self.potentials[reached, source]
             total += outcome.count * (outcome.reward + ahead)
-            here = model.discount * self.potentials[source, state]
+            here = model.discount * self.potentials[state, source]
             climb += outcome.count * ((outcome.reward if ends else ahead) - here)
             at = outcome.next
         return total / pair.visits, climb
@@ -153,15 +154,23 @@ class AdvicePrior(Part):
 
 
 def advice_prior(setup: Setup) -> AdvicePrior:
-    advice, (states, actions) = setup.advice, setup.problem.shape
-    weights = np.zeros((len(advice), states, actions), np.float32)
-    has_potentials = any(source.potential is not None for source in advice)
-    potentials = np.full((len(advice), states if has_potentials else 0), np.nan)
-    for at, source in enumerate(advice):
-        weights[at] = source.action_weights(setup.legal)
-        if source.potential is not None:
-            potentials[at] = source.potential
+    advice, actions = setup.advice, setup.problem.n_actions
+    has_potentials = any(source.outline.potential is not None for source in advice)
+    weights = setup.tabulate(_weights)
+    potentials = setup.tabulate(_potentials) if has_potentials else np.empty((0, 0))
     sources = np.zeros((setup.runs, len(advice)), _SOURCE)
     sources["trust"] = FIRST_TRUST
     momentum, shares = np.zeros((setup.runs, len(advice), actions)), np.zeros((setup.runs, actions))
     return AdvicePrior(weights, potentials, per_run(sources), per_run(momentum), per_run(shares))
+
+
+def _weights(advice: tuple[Advice, ...], legal: Flags) -> NDArray[np.float32]:
+    weights = np.zeros((len(legal), len(advice), legal.shape[1]), np.float32)
+    for at, source in enumerate(advice):
+        weights[:, at] = source.action_weights(legal)
+    return weights
+
+
+def _potentials(advice: tuple[Advice, ...], legal: Flags) -> Floats:
+    silent = np.full(len(legal), np.nan)
+    return np.column_stack([silent if source.potential is None else source.potential for source in advice])

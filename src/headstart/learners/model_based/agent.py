@@ -158,6 +158,10 @@ class ModelBased(Learner):
     `audit` tells where the advice turned out to be wrong.
     """
 
+    @property
+    def is_default(self) -> bool:
+        return True
+
     def agent(self, setup: Setup) -> TabularAgent:
         first = replace(setup, seeds=setup.seeds[:1])  # all runs start alike, so logs are read once
         model, prior = empty_model(first, planning_discount(setup.problem)), advice_prior(first)
@@ -172,8 +176,8 @@ class ModelBased(Learner):
         # The copy gives the two values an advice prior each.
         agent = map_per_run(agent, lambda _, rows: rows.copy())
         for source in setup.advice:
-            if source.experience is not None:
-                agent = _with_experience(agent, source.experience)
+            if log := setup.states.experience(source):
+                agent = _with_experience(agent, log)
         return map_per_run(agent, lambda _, rows: np.repeat(rows, setup.runs, axis=0))
 
 

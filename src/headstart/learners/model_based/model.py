@@ -179,7 +179,7 @@ class Model(Part):
 
 
 def empty_model(setup: Setup, discount: float) -> Model:
-    runs, (states, actions) = setup.runs, setup.problem.shape
+    runs, (states, actions) = setup.runs, setup.shape
     visited_states = min(_FIRST_STATES, states + 1)
     return Model(
         legal=setup.legal,

@@ -50,7 +50,7 @@ class Snapshot:
         met = slice(1, rows_of(model.totals)["visited_states"][0])
         visited_states, pairs = rows_of(model.visited_states)[0, met], rows_of(model.pairs)[0, met]
         states = visited_states["state"].astype(np.int64)
-        shares = np.zeros((len(values.advice_prior.weights), *pairs.shape))
+        shares = np.zeros((values.advice_prior.weights.shape[1], *pairs.shape))
         _converge_and_read(agents, shares)
         estimates, trust = rows_of(values.estimates)[0, met], rows_of(values.advice_prior.sources)["trust"][0]
         marks = rows_of(agents.trust_marks)[0, : clock["marks"]]

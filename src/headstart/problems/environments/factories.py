@@ -81,7 +81,17 @@ def _check_options(name: str, factory: Callable[..., Any], options: Mapping[str,
     signature = inspect.signature(factory)
     if all(each.kind is not each.VAR_KEYWORD for each in signature.parameters.values()):
         for option in options.keys() - signature.parameters.keys():
-            ours = "bins", "features", "actions", "masks", "table", "discount", "time_limit"
+            ours = [
+                "state",
+                "bins",
+                "features",
+                "actions",
+                "action_grid",
+                "masks",
+                "table",
+                "discount",
+                "time_limit",
+            ]
             raise InputError(f"{name}: {unknown('option', option, [*signature.parameters, *ours])}")
     try:
         signature.bind(**options)

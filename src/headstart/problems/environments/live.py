@@ -1,7 +1,9 @@
-"""Steps a Gymnasium environment from inside the compiled loop, and checks all that it returns."""
+"""Steps a Gymnasium environment from inside the compiled loop."""
 
-import copy
-from collections.abc import Callable
+import random
+import threading
+import weakref
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,69 +12,32 @@ import gymnasium
 import numpy as np
 
 from headstart.arrays import Flags, Keys, Record
-from headstart.checks import MAX_REWARD
 from headstart.engine.contracts import Environment
 from headstart.engine.prng import PRNGKey
-from headstart.errors import InputError
+from headstart.errors import CannotCopyError, InputError
+from headstart.introspection.copying import faithful_copy
+from headstart.introspection.walking import generators_in
 from headstart.jit.batching import memo
 from headstart.jit.callbacks import Callback, Reply, call
 from headstart.problems.dynamics import Dynamics
+from headstart.problems.environments.interpreting import (
+    NEW_LEGAL_ACTIONS,
+    TERMINATED,
+    TRUNCATED,
+    Interpreter,
+    ListedNumbering,
+    Numbering,
+)
 from headstart.problems.environments.masks import MaskReader
-from headstart.problems.spaces.coding import Coding
+from headstart.problems.spaces.coding import CodedLabels
+from headstart.problems.spaces.observations import ObservationSpace
 
-TERMINATED, TRUNCATED, NEW_LEGAL_ACTIONS = 1, 2, 4
-RESET = ENDED = -1  # in place of an action, and of a state
+RESET = OVER = -1  # in place of an action, and of a state
 
 _ENDING = TERMINATED | TRUNCATED
 _CALLS_BETWEEN_SEEDS = 1000  # seeding takes as long as several steps
 
-
-class Interpreter:
-    """Turns what an environment returns into what compiled code may read, and keeps `legal` up to date.
-
-    Attributes:
-        told: The latest mask for each state that has had one.
-    """
-
-    def __init__(self, encode: Callable[[Any], int], masks: MaskReader | None, legal: Flags) -> None:
-        self.legal, self._encode, self._masks = legal, encode, masks
-        self._always_asks = masks is not None and masks.asks_env
-        self.told: dict[int, Flags] = {}
-
-    def start(self, observation: Any, info: Any) -> Reply:
-        reply = self.outcome(observation, 0.0, False, False, info)
-        if reply[2] & TERMINATED:
-            raise InputError(f"an episode starts at {observation!r}, where no action is legal")
-        return reply
-
-    def outcome(self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any) -> Reply:
-        state = self._encode(observation)
-        if type(reward) is not float and type(reward) is not int:
-            reward = _as_number(reward)
-        if not -MAX_REWARD <= reward <= MAX_REWARD:
-            raise InputError(
-                f"the environment returned the reward {reward}; it must be finite, at most 1e100"
-            )
-        reward = float(reward)
-        if terminated:
-            return state, reward, TERMINATED
-        flags = TRUNCATED if truncated else 0
-        mask = self._masks.read(info) if (info or self._always_asks) and self._masks else None
-        if mask is not None and mask is not self.told.get(state):
-            if not mask.any():  # as in a table, that ends the episode, unless it is only cut short
-                return state, reward, flags or TERMINATED
-            self.told[state] = mask
-            if (mask != self.legal[state]).any():
-                self.legal[state] = mask
-                flags |= NEW_LEGAL_ACTIONS
-        return state, reward, flags
-
-
-def _as_number(reward: Any) -> float:
-    try:
-        return float(reward.item() if isinstance(reward, np.ndarray) else reward + 0)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"the environment returned the reward {reward!r}; it must be one number") from None
+_LOCKS: dict[int, Any] = {}  # by address, since several problems may share one environment
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,34 +45,45 @@ class LiveDynamics(Dynamics):
     """A Gymnasium environment that has no table to trust."""
 
     env: gymnasium.Env[Any, Any]
-    observations: Coding
-    actions: Coding
+    observations: ObservationSpace
+    actions: CodedLabels
     uses_masks: bool
 
     is_live = True
 
-    @cached_property
+    @property
     def legal(self) -> Flags:
-        return np.ones((self.observations.count, self.actions.count), np.bool_)
-
-    def interpreter(self) -> Interpreter:
-        masks = MaskReader(self.actions, self.env) if self.uses_masks else None
-        return Interpreter(self.observations.encoder(), masks, self.legal.copy())
+        return np.ones((1, len(self.actions)), np.bool_)
 
     def environment(self, keys: Keys) -> tuple[Environment, Flags]:
-        driver = Driver(self)
-        environment = LiveEnvironment(Callback(driver.reset), Callback(driver.step), memo(1, flags=0))
-        return environment, driver.interpreter.legal
+        driver = self.listed_driver()
+        return driver.environment(), driver.interpreter.legal
 
-    def independent(self) -> Self:
-        return replace(self, env=copy_of(self.env))
+    def listed_driver(self) -> "Driver":
+        states = self.observations.states
+        return self.driver(ListedNumbering(states, self.actions), len(states))
 
+    def driver(self, numbering: Numbering, rows: int) -> "Driver":
+        """For one run, whose agent keeps so many rows of legal actions."""
+        masks = MaskReader(self.actions.coding, self.env) if self.uses_masks else None
+        return Driver(self.env, Interpreter(numbering, masks, self.legal.repeat(rows, axis=0)))
 
-def copy_of(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
-    try:
-        return copy.deepcopy(env)
-    except Exception as error:  # files, locks and sockets each refuse in their own way
-        raise InputError(f"the environment cannot be copied: {error}") from error
+    def users_objects(self) -> tuple[object, ...]:
+        return self.env, self.observations.features.pick
+
+    def independent(self, *onlookers: object) -> Self:
+        with self.in_use():
+            try:
+                return replace(self, env=faithful_copy(self.env, self.observations.features.pick, *onlookers))
+            except CannotCopyError as error:
+                raise CannotCopyError(f"this needs a second environment, but {error}") from error
+
+    def in_use(self) -> AbstractContextManager[object]:
+        core = self.env.unwrapped
+        if id(core) not in _LOCKS:
+            weakref.finalize(core, _LOCKS.pop, id(core), None)
+        lock: AbstractContextManager[object] = _LOCKS.setdefault(id(core), threading.RLock())
+        return lock
 
 
 class Driver:
@@ -117,25 +93,28 @@ class Driver:
     environment back where the run left it, whoever has used it meanwhile.
     """
 
-    def __init__(self, live: LiveDynamics) -> None:
-        self.live, self.interpreter = live, live.interpreter()
+    def __init__(self, env: gymnasium.Env[Any, Any], interpreter: Interpreter) -> None:
+        self.interpreter, self.calls_between_seeds = interpreter, _CALLS_BETWEEN_SEEDS
         self.seed = self.state = 0
         self.calls: list[int] = []  # actions, and RESET
-        self._env, self._decode = live.env, live.actions.decoder()
+        self._env, self._raw_action = env, interpreter.numbering.raw_action
+
+    def environment(self) -> Environment:
+        return LiveEnvironment(Callback(self.reset), Callback(self.step), memo(1, flags=0))
 
     def reset(self, seed: int) -> Reply:
-        if len(self.calls) >= _CALLS_BETWEEN_SEEDS or not self.calls:
+        if len(self.calls) >= self.calls_between_seeds or not self.calls:
             self.seed, self.calls = seed, []
+            for number, generator in enumerate(self._generators):
+                _reseed(generator, np.random.SeedSequence(seed, spawn_key=[number]))
         returned = self._env.reset(seed=None if self.calls else self.seed)
         self.calls.append(RESET)
-        if not (isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], dict | None)):
-            raise InputError(f"reset must return (observation, info), not {returned!r}")
-        reply = self.interpreter.start(*returned)
+        reply = self.interpreter.start(*checked_reset(returned))
         self.state = reply[0]
         return reply
 
     def step(self, action: int) -> Reply:
-        returned = self._env.step(self._decode(action))
+        returned = self._env.step(self._raw_action(action))
         self.calls.append(action)
         try:
             observation, reward, terminated, truncated, info = returned
@@ -143,7 +122,7 @@ class Driver:
             five = "(observation, reward, terminated, truncated, info)"
             raise InputError(f"step must return {five}, not {returned!r}") from None
         reply = self.interpreter.outcome(observation, reward, terminated, truncated, info)
-        self.state = ENDED if reply[2] & _ENDING else reply[0]
+        self.state = OVER if reply[2] & _ENDING else reply[0]
         return reply
 
     def catch_up(self) -> bool:
@@ -156,18 +135,41 @@ class Driver:
             return False
         return True
 
+    @cached_property
+    def _generators(self) -> list[Any]:
+        """Those that `reset(seed=...)` may pass over. Every copy of one would draw the same numbers."""
+        return generators_in(self._env)
+
     def _repeats(self) -> bool:
-        again = Driver(self.live)
-        legal = again.interpreter.legal
+        ours = self.interpreter
+        again = Driver(self._env, theirs := Interpreter(ours.numbering, ours.masks, ours.legal[:0]))
+        again.calls_between_seeds = len(self.calls)
         for each in self.calls:
             if each == RESET:
                 again.reset(self.seed)
-            elif again.state != ENDED and legal[again.state, each]:
+            elif again.state != OVER and (theirs.mask is None or theirs.mask[each]):
                 again.step(each)
             else:
                 return False
-        allows_as_much = again.state == ENDED or (legal >= self.interpreter.legal)[again.state].all()
-        return again.state == self.state and bool(allows_as_much)
+        if again.state != self.state:
+            return False
+        has_no_row = again.state == OVER or not len(ours.legal)
+        return has_no_row or theirs.mask is None or bool((theirs.mask >= ours.legal[again.state]).all())
+
+
+def checked_reset(returned: Any) -> tuple[Any, Any]:
+    if not (isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], dict | None)):
+        raise InputError(f"reset must return (observation, info), not {returned!r}")
+    return returned
+
+
+def _reseed(generator: Any, seeds: np.random.SeedSequence) -> None:
+    if isinstance(generator, random.Random):
+        generator.seed(int(seeds.generate_state(1)[0]))
+    elif isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)(seeds).state
+    else:
+        generator.seed(seeds.generate_state(1))
 
 
 class LiveEnvironment(Environment):

@@ -12,7 +12,8 @@ from gymnasium.envs import toy_text
 
 from headstart.arrays import Floats
 from headstart.errors import InputError
-from headstart.problems.environments.live import Driver, LiveDynamics, copy_of
+from headstart.introspection.copying import faithful_copy
+from headstart.problems.environments.live import LiveDynamics
 from headstart.problems.environments.spot_check import Listing, Outcome, SpotCheck
 from headstart.problems.tables.table import Table
 
@@ -87,10 +88,10 @@ def _checked_table(live: LiveDynamics, vouched: bool) -> tuple[Table, int | None
     table = _table(live, rows)
     if any(map(_is_patched, layers(live.env))):
         raise InputError("its `step` or `reset` has been replaced, so a copy cannot stand in for it")
-    twin = copy_of(live.env)
+    twin = faithful_copy(live.env)
     if twin.unwrapped.render_mode is not None:
         twin.unwrapped.render_mode = None
-    check = SpotCheck(Driver(replace(live, env=twin)), _listing(rows), table)
+    check = SpotCheck(replace(live, env=twin).listed_driver(), _listing(rows), table)
     if not (check.run() or vouched):
         raise InputError("it is too large, or too hard to get around, to check; table=True vouches for it")
     return table, check.time_limit
@@ -118,7 +119,7 @@ def _table(live: LiveDynamics, rows: Floats) -> Table:
     core: Any = live.env.unwrapped
     state, action, probability, next_state, reward, done = rows.T
     return Table.from_outcomes(
-        (live.observations.count, live.actions.count),
+        (len(live.observations.states), len(live.actions)),
         state=state,
         action=action,
         next_state=next_state,

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.problems.environments.live import TERMINATED, TRUNCATED, Driver
+from headstart.problems.environments.interpreting import TERMINATED, TRUNCATED
+from headstart.problems.environments.live import Driver
 from headstart.problems.tables.table import Table
 from headstart.progress import Progress
 

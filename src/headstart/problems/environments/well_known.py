@@ -76,6 +76,12 @@ def _known_about_core(core: Any) -> Known:
         )
     if isinstance(core, classic_control.MountainCarEnv):
         return Known(("left", "coast", "right"), ("position", "velocity"))
+    if isinstance(core, classic_control.AcrobotEnv):
+        angles = "cos_shoulder", "sin_shoulder", "cos_elbow", "sin_elbow"
+        return Known(("negative", "none", "positive"), (*angles, "shoulder_velocity", "elbow_velocity"))
+    if any(kind.__name__ == "LunarLander" for kind in type(core).__mro__):  # importing it needs Box2D
+        motion = "x", "y", "x_velocity", "y_velocity", "angle", "angular_velocity"
+        return Known(("none", "left", "main", "right"), (*motion, "left_leg", "right_leg"))
     return Known()
 
 

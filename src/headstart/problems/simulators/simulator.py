@@ -2,17 +2,18 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from headstart.arrays import Flags, Keys
-from headstart.checks import MAX_REWARD, check_size
+from headstart.checks import MAX_PAIRS, MAX_REWARD, MAX_STATES, check_size
 from headstart.engine.contracts import Environment
 from headstart.engine.prng import PRNGKey
 from headstart.errors import InputError, at_place
+from headstart.introspection.digests import structure_digest
 from headstart.jit.batching import memo
 from headstart.jit.callbacks import Callback, Reply
 from headstart.jit.compiling import Part
@@ -28,9 +29,11 @@ from headstart.problems.simulators.environment import (
     try_step,
     write_legal,
 )
-from headstart.problems.spaces.coding import CodedLabels, Coding, Layout, Whole
-from headstart.problems.spaces.reading import MAX_FEATURES, checked_names
+from headstart.problems.spaces.coding import CodedLabels, Coding, Whole
+from headstart.problems.spaces.layout import Layout
+from headstart.problems.spaces.reading import checked_names
 
+_MOST_FEATURES = 32  # each is a level of nesting in the compiled code
 _TRIAL_STEPS = 30
 _PAIRS_AT_ONCE = 1_000_000
 
@@ -63,23 +66,31 @@ class Simulator(Part):
         return True
 
 
-def problem_from_simulator(simulator: Simulator) -> Problem:
-    """Compile the simulator and try it out."""
-    name = _name_of(simulator)
+def codings_of(simulator: Simulator) -> tuple[Coding, Coding]:
+    """Of its states, and of its actions."""
     for method in "states", "actions", "reset", "step":
         if getattr(type(simulator), method) is getattr(Simulator, method):
-            raise InputError(f"{name} needs a method `{method}`")
-    states = _coding("observation", "state", simulator.states)
-    actions = _coding("action", "action", simulator.actions)
+            raise InputError(f"{name_of(simulator)} needs a method `{method}`")
+    return _coding("observation", "state", simulator.states), _coding("action", "action", simulator.actions)
+
+
+def can_be_listed(simulator: Simulator) -> bool:
+    states, actions = codings_of(simulator)
+    return states.count <= MAX_STATES and states.count * actions.count <= MAX_PAIRS
+
+
+def problem_from_simulator(simulator: Simulator) -> Problem:
+    """Compile a simulator whose states can be listed, and try it out."""
+    states, actions = codings_of(simulator)
     check_size(states.count, actions.count)
     dynamics = Simulated(simulator, states, actions)
-    return Problem(name, CodedLabels("state", states), CodedLabels("action", actions), dynamics)
+    return Problem(name_of(simulator), CodedLabels("state", states), CodedLabels("action", actions), dynamics)
 
 
 class Simulated(Dynamics):
     def __init__(self, simulator: Simulator, states: Coding, actions: Coding) -> None:
         self._simulator, self._states, self._actions = simulator, states, actions
-        self._name = _name_of(simulator)
+        self._name = name_of(simulator)
         self._legal = np.ones((states.count, actions.count), np.bool_)
         self._has_action = np.ones(states.count, np.bool_)
         if type(simulator).is_legal is not Simulator.is_legal:
@@ -93,6 +104,19 @@ class Simulated(Dynamics):
     def environment(self, keys: Keys) -> tuple[Environment, Flags]:
         return self._environment(len(keys)), self._legal
 
+    def users_objects(self) -> tuple[object, ...]:
+        return (self._simulator,)
+
+    def in_use(self) -> AbstractContextManager[object]:
+        if structure_digest(type(self._simulator)) != self._code:
+            raise InputError(f"a global that {self._name} reads has changed; call load_problem again")
+        return nullcontext()
+
+    @functools.cached_property
+    def _code(self) -> str:
+        """A digest of the class and its globals, as they were when it was compiled."""
+        return structure_digest(type(self._simulator))
+
     def _environment(self, runs: int) -> SimulatorEnvironment:
         failed = np.zeros(1, np.uint64)
 
@@ -102,7 +126,8 @@ class Simulated(Dynamics):
 
         codings = compiled_coding(self._states), compiled_coding(self._actions)
         draws = Draws(memo(runs, key=np.uint64(0), taken=0))
-        simulator = _compilable(self._simulator)
+        kind: Any = type(self._simulator)
+        simulator = _compilable_class(kind, self._code)(*map(_numeric, cast("Any", self._simulator)))
         return SimulatorEnvironment(simulator, *codings, draws, self._has_action, failed, Callback(complain))
 
     def _find_legal_actions(self) -> None:
@@ -163,17 +188,15 @@ class Simulated(Dynamics):
             ) from error
 
 
-def _name_of(simulator: Simulator) -> str:
+def name_of(simulator: Simulator) -> str:
     """The class's name as it was written. Its `__name__` is numbered if it has been defined before."""
     return type(simulator).__qualname__.rpartition(".")[2]
 
 
-def _compilable(simulator: Any) -> Any:
-    kind: Any = type(simulator)
-    return _checked_subclass(kind)(*map(_numeric, simulator))
-
-
-_checked_subclass = functools.cache(checked_subclass)
+@functools.cache
+def _compilable_class(kind: Any, _code: str) -> Any:
+    """Globals are compiled in as constants, so each digest of the code gets a class of its own."""
+    return checked_subclass(kind)
 
 
 def _numeric(field: Any) -> Any:
@@ -194,8 +217,8 @@ def _coding(kind: Literal["observation", "action"], name: str, declared: Any) ->
     declared = declared() if callable(declared) else declared
     if not isinstance(declared, Mapping):
         return Coding(kind, Layout(), (_feature(name, declared),))
-    if not 1 <= len(declared) <= MAX_FEATURES:
-        raise InputError(f"{name}s must have from 1 to {MAX_FEATURES} features")
+    if not 1 <= len(declared) <= _MOST_FEATURES:
+        raise InputError(f"{name}s must have from 1 to {_MOST_FEATURES} features")
     features = tuple(map(_feature, checked_names(f"{name}s", declared, len(declared)), declared.values()))
     return Coding(
         kind, Layout() if len(features) == 1 else Layout("tuple", parts=(Layout(),) * len(features)), features

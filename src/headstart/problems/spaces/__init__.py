@@ -1,1 +1,1 @@
-"""From Gymnasium's spaces to indices, for environments and simulators alike."""
+"""From Gymnasium's spaces to features and to indices, for environments and simulators alike."""

@@ -3,7 +3,7 @@
 import math
 from itertools import pairwise
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from headstart.arrays import Floats
 from headstart.checks import check_count
 from headstart.errors import InputError
 from headstart.problems.spaces.coding import Binned
+from headstart.problems.spaces.features import Feature
 
 MAX_BINS = 100_000
 
@@ -18,54 +19,56 @@ _DEFAULT_STATES, _MOST_DEFAULT_BINS = 4096, 20
 _UNSEEN_SPAN = 6.0  # of a feature that has no bounds and has not been seen: three units each way
 
 
-class Extent(NamedTuple):
-    """One number of a raw value, as its space describes it."""
-
-    name: str
-    low: float
-    high: float
-    dtype: str
-    is_continuous: bool
-
-    @property
-    def is_bounded(self) -> bool:
-        return math.isfinite(self.high - self.low)
-
-
 def default_count(features: int) -> int:
     """An even number of bins for each feature, which gives a few thousand states at most."""
     return int(np.clip((_DEFAULT_STATES ** (1 / features) + 1e-9) // 2 * 2, 2, _MOST_DEFAULT_BINS))
 
 
-def span_of(extent: Extent, seen: Floats) -> tuple[float, float]:
+def span_of(feature: Feature, seen: Floats) -> tuple[float, float]:
     """The range to spread bins over: the bounds, and where there is none, what has been seen."""
-    has_low, has_high = math.isfinite(extent.low), math.isfinite(extent.high)
+    has_low, has_high = math.isfinite(feature.low), math.isfinite(feature.high)
     seen = seen[np.isfinite(seen)]
     if len(seen):
-        low, high = extent.low if has_low else seen.min(), extent.high if has_high else seen.max()
+        low, high = feature.low if has_low else seen.min(), feature.high if has_high else seen.max()
         if low < high:
             return float(low), float(high)
-    low = extent.low if has_low else extent.high - _UNSEEN_SPAN if has_high else -_UNSEEN_SPAN / 2
-    return low, extent.high if has_high else low + _UNSEEN_SPAN
+    low = feature.low if has_low else feature.high - _UNSEEN_SPAN if has_high else -_UNSEEN_SPAN / 2
+    return low, feature.high if has_high else low + _UNSEEN_SPAN
 
 
-def binned(extent: Extent, bins: Any, span: tuple[float, float]) -> Binned:
+def binned(feature: Feature, bins: Any, span: tuple[float, float]) -> Binned:
     """`bins` is their edges, or how many to spread over `span`. An edge at a bound cuts nothing."""
     if isinstance(bins, Real):
-        count = check_count(f"the number of bins for {extent.name}", bins, 1, MAX_BINS)
+        count = check_count(f"the number of bins for {feature.name}", bins, 1, MAX_BINS)
         cuts = _even_edges(*span, count)[1:-1]
     else:
-        cuts = _checked_edges(extent.name, bins)
-        span = extent.low, extent.high
-    is_whole = np.dtype(extent.dtype).kind != "f"
+        cuts = _checked_edges(feature.name, bins)
+        span = feature.low, feature.high
+    is_whole = np.dtype(feature.dtype).kind != "f"
     with np.errstate(over="ignore"):  # an observation that equals an edge must do so in its own type
-        exact = np.ceil(cuts) if is_whole else cuts.astype(extent.dtype).astype(np.float64)
+        exact = np.ceil(cuts) if is_whole else cuts.astype(feature.dtype).astype(np.float64)
     exact, firsts = np.unique(exact, return_index=True)
-    inside = (exact > extent.low) & (exact < extent.high + is_whole)
+    inside = (exact > feature.low) & (exact < feature.high + is_whole)
     exact, cuts = exact[inside], (exact if is_whole else cuts[firsts])[inside]
     bounds = _finite_bounds(cuts, span[0], span[1] + is_whole)
     middle = _whole_middle if is_whole else _round_middle
-    return Binned(extent.name, tuple(exact.tolist()), tuple(middle(*each) for each in pairwise(bounds)))
+    return Binned(feature.name, tuple(exact.tolist()), tuple(middle(*each) for each in pairwise(bounds)))
+
+
+def grid(feature: Feature, points: Any) -> Binned:
+    """Values for a continuous action: so many from bound to bound, or these. Others count as the nearest."""
+    if isinstance(points, Real):
+        if not feature.is_bounded:
+            raise InputError(f"{feature.name} has no bounds; give action_grid a list of the values to try")
+        count = check_count(f"the number of values for {feature.name}", points, 2, MAX_BINS)
+        values = np.linspace(feature.low, feature.high, count)
+        values = np.array(
+            [_round_middle(each - 1e-5 * np.ptp(values), each + 1e-5 * np.ptp(values)) for each in values]
+        )
+    else:
+        values = _checked_edges(feature.name, points)
+    values = values.clip(feature.low, feature.high)
+    return Binned(feature.name, tuple(((values[1:] + values[:-1]) / 2).tolist()), tuple(values.tolist()))
 
 
 def _even_edges(low: float, high: float, count: int) -> Floats:

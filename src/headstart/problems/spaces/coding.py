@@ -7,10 +7,11 @@ All here is plain data, so a saved policy can carry it.
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -20,43 +21,7 @@ from numpy import ndarray
 from headstart.arrays import Ints
 from headstart.errors import InputError
 from headstart.problems.labels import UNKNOWN, Labels
-
-_MISFITS = (TypeError, ValueError, LookupError, OverflowError)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a raw value holds its numbers: alone, in an array, or in the parts of a tuple or a dict."""
-
-    kind: Literal["number", "array", "tuple", "dict"] = "number"
-    shape: tuple[int, ...] = ()
-    dtype: str = "int64"
-    keys: tuple[str | int, ...] = ()
-    parts: tuple["Layout", ...] = ()
-
-    def take_apart(self, raw: Any) -> Sequence[Any]:
-        if self.kind == "array":
-            numbers: list[Any] = np.ravel(raw).tolist()
-            return numbers
-        if self.kind == "number":
-            return [raw.item() if isinstance(raw, ndarray) else raw]
-        pieces = [raw[key] for key in self.keys] if self.kind == "dict" else raw
-        return [
-            each for part, piece in zip(self.parts, pieces, strict=True) for each in part.take_apart(piece)
-        ]
-
-    def put_together(self, numbers: Iterator[Any]) -> Any:
-        if self.kind == "number":
-            return next(numbers)
-        if self.kind == "array":
-            flat = [next(numbers) for _ in range(math.prod(self.shape))]
-            return np.array(flat, self.dtype).reshape(self.shape)
-        pieces = [part.put_together(numbers) for part in self.parts]
-        return dict(zip(self.keys, pieces, strict=True)) if self.kind == "dict" else tuple(pieces)
-
-    @property
-    def is_hashable(self) -> bool:
-        return self.kind in ("number", "tuple") and all(part.is_hashable for part in self.parts)
+from headstart.problems.spaces.layout import MISFITS, Layout
 
 
 @dataclass(frozen=True)
@@ -103,10 +68,21 @@ class Binned:
     def place(self) -> Callable[[Any], int]:
         return partial(bisect_right, self.cuts)
 
+    @property
+    def ranges(self) -> list[str]:
+        """Each bin as a rule sheet would write it."""
+        edges = [
+            np.format_float_positional(np.float32(cut) if float(np.float32(cut)) == cut else cut, trim="-")
+            for cut in self.cuts
+        ]
+        if not edges:
+            return ["*"]
+        return [f"<{edges[0]}", *(f"{low}..{high}" for low, high in pairwise(edges)), f">={edges[-1]}"]
+
 
 @dataclass(frozen=True)
 class Coding:
-    """Numbers the observations or the actions of one space."""
+    """Numbers the observations or the actions of a space that can be listed."""
 
     kind: Literal["observation", "action"]
     layout: Layout
@@ -115,6 +91,11 @@ class Coding:
     @property
     def count(self) -> int:
         return math.prod(feature.count for feature in self.features)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether each index stands for just one raw value."""
+        return all(isinstance(feature, Whole) for feature in self.features)
 
     def encode(self, raw: Any) -> int:
         """The index of a raw value."""
@@ -130,9 +111,10 @@ class Coding:
 
     def encoder(self) -> Callable[[Any], int]:
         """`encode`, with a memory where raw values can be looked up."""
-        is_exact = all(isinstance(feature, Whole) for feature in self.features)
         return (
-            _remembering(self._encode, self.decode) if is_exact and self.layout.is_hashable else self._encode
+            _remembering(self._encode, self.decode)
+            if self.is_exact and self.layout.is_hashable
+            else self._encode
         )
 
     def decoder(self) -> Callable[[int], Any]:
@@ -157,7 +139,7 @@ class Coding:
                     if number != number:
                         raise ValueError("it holds NaN")
                     index = index * count + place(number)
-            except _MISFITS as error:
+            except MISFITS as error:
                 raise InputError(f"the {kind} {raw!r} does not fit the {kind} space: {error}") from None
             return index
 
@@ -200,7 +182,7 @@ class CodedLabels(Labels):
     def _find_raw(self, label: Any) -> int:
         with suppress(InputError):
             return self.coding.encode(label)
-        with suppress(*_MISFITS):
+        with suppress(*MISFITS):
             return self._flat.encode(np.asarray(label, np.float64).ravel())
         return UNKNOWN
 

@@ -1,18 +1,21 @@
-"""Reads Gymnasium's spaces, with the user's names and bins, into codings."""
+"""Reads Gymnasium's spaces, with the user's names and bins."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Real
-from typing import Any
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from headstart.arrays import Floats
+from headstart.checks import MAX_ACTIONS, MAX_FEATURES
 from headstart.errors import InputError, unknown
-from headstart.problems.spaces.binning import Extent, binned, default_count, span_of
-from headstart.problems.spaces.coding import Binned, Coding, Layout, Whole
+from headstart.problems.spaces.binning import default_count, grid
+from headstart.problems.spaces.coding import Coding
+from headstart.problems.spaces.features import Feature, Features
+from headstart.problems.spaces.layout import Layout
 
 Names = Sequence[str] | Mapping[str, Sequence[str] | None]
 """A name for each feature, or for each the words for its values too."""
@@ -20,52 +23,58 @@ Names = Sequence[str] | Mapping[str, Sequence[str] | None]
 Bins = int | Sequence[Any] | Mapping[str, Any]
 """A count for all continuous features; or a count or edges for each, in order or by name."""
 
-MAX_FEATURES = 32
-_MOST_UNBINNED = 1_000_000  # values of a Box of whole numbers
+_MOST_UNBINNED = 1_000_000  # values of a Box of whole numbers; with more, they are taken for measurements
+_MOST_MEASUREMENTS = 32  # a larger Box of whole numbers is a picture or a board, where each value counts
+_ACTION_GRIDS = {1: 9, 2: 5}  # values for each of so many continuous numbers; 3 where there are more
 
 
-def observation_coding(
-    space: Any,
-    features: Names | None = None,
-    bins: Bins | None = None,
-    *,
-    spans: Sequence[tuple[float, float]] = (),
-    sample: Callable[[], Iterable[Any]] = tuple,
-) -> Coding:
-    """The coding of an observation space.
-
-    Args:
-        spans: For each feature, the range that matters, where that is known better than the bounds.
-        sample: Gives typical observations. It is called only for a feature without bounds or edges.
-    """
-    layout, extents = _read(space, "state")
-    words: dict[str, Any] = dict(features) if isinstance(features, Mapping) else {}
-    if features is not None:
-        names = checked_names("features", features, len(extents))
-        extents = [extent._replace(name=name) for extent, name in zip(extents, names, strict=True)]
-    wanted = _bins_by_name(bins, extents)
-    seen: Floats = np.empty((0, len(extents)))
-    if not spans and any(isinstance(wanted.get(each.name), Real) and not each.is_bounded for each in extents):
-        seen = _numbers_in(sample(), layout, len(extents))
-
-    def feature(place: int, extent: Extent) -> Whole | Binned:
-        if extent.name not in wanted:
-            return _whole(extent, words.get(extent.name))
-        if words.get(extent.name) is not None:
-            raise InputError(f"{extent.name} is cut into bins, so its values cannot have names")
-        return binned(extent, wanted[extent.name], spans[place] if spans else span_of(extent, seen[:, place]))
-
-    return Coding("observation", layout, tuple(feature(*each) for each in enumerate(extents)))
+def features_of(space: Any, names: Names | None = None) -> Features:
+    layout, features = _read(space, "state")
+    return Features(layout, _named(features, names))
 
 
-def action_coding(space: Any) -> Coding:
+def picked_features(pick: Callable[[Any], Any], example: Any, names: Names | None = None) -> Features:
+    """The features that a function picks, going by its answer for one observation."""
+    layout, features = _read(_space_of(pick(example)), "state")
+    return Features(layout, _named(features, names), pick)
+
+
+def bins_by_name(bins: Any, features: Sequence[Feature]) -> dict[str, Any]:
+    """A count or edges for each feature that is to be cut into bins."""
+    names = [feature.name for feature in features if feature.kind != "text"]
+    continuous = [feature.name for feature in features if feature.kind == "continuous"]
+    if bins is None or isinstance(bins, Mapping):
+        for name in (bins or {}).keys() - set(names):
+            raise InputError(f"bins: {unknown('feature', name, names)}")
+        wanted = {name: default_count(len(continuous)) for name in continuous} | dict(bins or {})
+    elif isinstance(bins, str) or not isinstance(bins, Iterable):
+        wanted = dict.fromkeys(continuous or names, bins)
+    else:
+        wanted = _one_each("bins", list(bins), continuous or names)
+    for feature in features:
+        if feature.words and feature.name in wanted:
+            raise InputError(f"{feature.name} is cut into bins, so its values cannot have names")
+    return wanted
+
+
+def action_coding(space: Any, action_grid: Any = None) -> Coding:
     """The coding of an action space, in which every mix of the parts' values is one action."""
-    layout, extents = _read(space, "action")
-    if any(extent.is_continuous for extent in extents):
-        raise InputError(
-            f"the actions {space} are continuous; gymnasium.wrappers.DiscretizeAction lists them"
-        )
-    return Coding("action", layout, tuple(_whole(extent) for extent in extents))
+    layout, features = _read(space, "action")
+    if any(feature.kind == "text" for feature in features):
+        kinds = "Discrete, MultiDiscrete, MultiBinary, Box, Tuple or Dict"
+        raise InputError(f"the action space is {space!r}; it must be Gymnasium's {kinds}")
+    continuous = [feature.name for feature in features if feature.kind == "continuous"]
+    if action_grid is not None and not continuous:
+        raise InputError("action_grid is for continuous actions, and this environment has none")
+    if action_grid is None or isinstance(action_grid, Real):
+        points = dict.fromkeys(continuous, action_grid or _ACTION_GRIDS.get(len(continuous), 3))
+    else:
+        points = _one_each("action_grid", list(action_grid), continuous)
+    parts = (grid(each, points[each.name]) if each.name in points else each.numbered() for each in features)
+    coding = Coding("action", layout, tuple(parts))
+    if coding.count > MAX_ACTIONS:
+        raise InputError(f"the problem has {coding.count:,} actions; headstart takes up to {MAX_ACTIONS:,}")
+    return coding
 
 
 def checked_names(what: str, given: Any, count: int) -> list[str]:
@@ -77,68 +86,93 @@ def checked_names(what: str, given: Any, count: int) -> list[str]:
     return [str(name) for name in names]
 
 
-def _whole(extent: Extent, words: Any = None) -> Whole:
-    count = int(extent.high) - int(extent.low) + 1
-    named = () if words is None else checked_names(f"the values of {extent.name}", words, count)
-    return Whole(extent.name, int(extent.low), count, tuple(named))
+def _one_each(option: str, given: list[Any], names: list[str]) -> dict[str, Any]:
+    each = [given] if len(names) == 1 and len(given) > 1 else given  # the numbers of the only feature
+    if len(each) != len(names):
+        raise InputError(
+            f"{option} needs a count or a list of numbers for each of {', '.join(names)}, not {given!r}"
+        )
+    return dict(zip(names, each, strict=True))
 
 
-def _bins_by_name(bins: Any, extents: list[Extent]) -> dict[str, Any]:
-    """A count or edges for each feature that is to be cut into bins."""
-    names = [extent.name for extent in extents]
-    continuous = [extent.name for extent in extents if extent.is_continuous]
-    if bins is None or isinstance(bins, Mapping):
-        for name in (bins or {}).keys() - set(names):
-            raise InputError(f"bins: {unknown('feature', name, names)}")
-        return {name: default_count(len(continuous)) for name in continuous} | dict(bins or {})
-    cut = continuous or names
-    if isinstance(bins, str) or not isinstance(bins, Iterable):
-        return dict.fromkeys(cut, bins)
-    each = list(bins)
-    if len(cut) == 1 and len(each) > 1:
-        each = [each]  # the edges of the only feature
-    if len(each) != len(cut):
-        raise InputError(f"bins needs a count or a list of edges for each of {', '.join(cut)}, not {bins!r}")
-    return dict(zip(cut, each, strict=True))
+def _named(features: list[Feature], given: Names | None) -> tuple[Feature, ...]:
+    """A name that a feature has already stays with it, as a `Dict` sorts its keys. Others go in order."""
+    if given is None:
+        return tuple(features)
+    own = [feature.name for feature in features]
+    words: dict[str, Any] = dict(given) if isinstance(given, Mapping) else {}
+    names = own if words and words.keys() <= set(own) else checked_names("features", given, len(own))
+    kept = set(names) & set(own)
+    others = (name for name in names if name not in kept)
+    renamed = [each if each.name in kept else replace(each, name=next(others)) for each in features]
+    return tuple(_with_words(each, words.get(each.name)) for each in renamed)
 
 
-def _numbers_in(observations: Iterable[Any], layout: Layout, features: int) -> Floats:
-    unchecked = Coding("observation", layout, (Binned("", (), (0,)),) * features)
-    rows = []
-    for observation in observations:
-        unchecked.encode(observation)  # says what is wrong with a misshapen one
-        rows.append(layout.take_apart(observation))
-    return np.array(rows, np.float64).reshape(-1, features)
+def _with_words(feature: Feature, words: Any) -> Feature:
+    if words is None:
+        return feature
+    if feature.kind == "whole" and not feature.is_bounded:  # it was picked, and the words give its bounds
+        feature = replace(feature, low=0, high=len(words) - 1)
+    if feature.kind != "whole":
+        raise InputError(f"{feature.name} does not take a few whole numbers, so its values cannot have names")
+    return replace(
+        feature, words=tuple(checked_names(f"the values of {feature.name}", words, int(feature.count)))
+    )
 
 
-def _read(space: Any, name: str) -> tuple[Layout, list[Extent]]:
-    layout, extents = _take_apart(space, name, top=True)
-    if not 1 <= len(extents) <= MAX_FEATURES:
-        raise _too_many(name, len(extents))
-    checked_names("the space", [extent.name for extent in extents], len(extents))
-    return layout, extents
+class _AnyWhole:
+    """Stands for whole numbers without bounds, which no space of Gymnasium's does."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
 
 
-def _too_many(name: str, count: int) -> InputError:
-    return InputError(f"{name} is made of {count:,} numbers; headstart takes from 1 to {MAX_FEATURES}")
+def _space_of(example: Any) -> Any:
+    if isinstance(example, Mapping):
+        return {key: _space_of(each) for key, each in example.items()}
+    if isinstance(example, list | tuple):
+        return tuple(map(_space_of, example))
+    if isinstance(example, np.ndarray) and example.dtype.kind in "biu":
+        return _AnyWhole(example.shape)
+    if isinstance(example, Integral | np.bool_):
+        return _AnyWhole(())
+    if isinstance(example, Real) or (isinstance(example, np.ndarray) and example.dtype.kind == "f"):
+        numbers = np.asarray(example)
+        return spaces.Box(-np.inf, np.inf, numbers.shape, np.result_type(numbers, np.float32).type)
+    return None
 
 
-def _take_apart(space: Any, name: str, *, top: bool = False) -> tuple[Layout, list[Extent]]:
+def _read(space: Any, name: str) -> tuple[Layout, list[Feature]]:
+    layout, features = _take_apart(space, name, top=True)
+    _check_count(name, len(features))
+    checked_names("the space", [feature.name for feature in features], len(features))
+    return layout, features
+
+
+def _check_count(name: str, count: int) -> None:
+    if not 1 <= count <= MAX_FEATURES:
+        raise InputError(
+            f"{name} is made of {count:,} numbers; headstart takes from 1 to {MAX_FEATURES:,}. "
+            "A function given as `state` can pick the features that matter"
+        )
+
+
+def _take_apart(space: Any, name: str, *, top: bool = False) -> tuple[Layout, list[Feature]]:
     if isinstance(space, spaces.Discrete):
         first = int(space.start)
-        return Layout(), [Extent(name, first, first + int(space.n) - 1, "int64", False)]
-    if isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
-        return Layout("array", tuple(map(int, space.shape)), str(space.dtype)), _array_extents(space, name)
-    if isinstance(space, spaces.Tuple):
-        read = [_take_apart(part, f"{name}_{place}") for place, part in enumerate(space.spaces)]
+        return Layout(), [Feature(name, "whole", first, first + int(space.n) - 1, "int64")]
+    if isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary | _AnyWhole):
+        dtype = str(getattr(space, "dtype", "int64"))
+        return Layout("array", tuple(map(int, space.shape)), dtype), _array_features(space, name, dtype)
+    if isinstance(space, spaces.Tuple | tuple):
+        read = [_take_apart(part, f"{name}_{place}") for place, part in enumerate(space)]
         layout = Layout("tuple", parts=tuple(part for part, _ in read))
-    elif isinstance(space, spaces.Dict):
-        read = [_take_apart(part, str(key) if top else f"{name}_{key}") for key, part in space.spaces.items()]
-        layout = Layout("dict", keys=tuple(space.spaces), parts=tuple(part for part, _ in read))
+    elif isinstance(space, spaces.Dict | dict):
+        read = [_take_apart(part, str(key) if top else f"{name}_{key}") for key, part in space.items()]
+        layout = Layout("dict", keys=tuple(space.keys()), parts=tuple(part for part, _ in read))
     else:
-        kinds = "Discrete, MultiDiscrete, MultiBinary, Box, Tuple or Dict"
-        raise InputError(f"the space of {name} is {space!r}; it must be Gymnasium's {kinds}")
-    return layout, [extent for _, extents in read for extent in extents]
+        return Layout("text"), [Feature(name, "text")]
+    return layout, [feature for _, features in read for feature in features]
 
 
 def _bounds(given: Any) -> Any:
@@ -148,23 +182,22 @@ def _bounds(given: Any) -> Any:
     return np.array([each if abs(each) < largest else each * math.inf for each in numbers], object)
 
 
-def _array_extents(space: Any, name: str) -> list[Extent]:
+def _array_features(space: Any, name: str, dtype: str) -> list[Feature]:
     size = math.prod(space.shape)
-    if size > MAX_FEATURES:
-        raise _too_many(name, size)
+    _check_count(name, size)
     if isinstance(space, spaces.Box):
         low, high = _bounds(space.low), _bounds(space.high)
     elif isinstance(space, spaces.MultiDiscrete):
         low, high = space.start, space.start + (space.nvec - 1)
-    else:
+    elif isinstance(space, spaces.MultiBinary):
         low, high = np.zeros(size, int), np.ones(size, int)
+    else:
+        low, high = np.full(size, -math.inf), np.full(size, math.inf)
     bounds = list(zip(low.ravel().tolist(), high.ravel().tolist(), strict=True))
     is_continuous = isinstance(space, spaces.Box) and (
-        np.dtype(space.dtype).kind == "f"
-        or math.prod(high - low + 1 for low, high in bounds) > _MOST_UNBINNED
+        np.dtype(dtype).kind == "f"
+        or (size <= _MOST_MEASUREMENTS and math.prod(high - low + 1 for low, high in bounds) > _MOST_UNBINNED)
     )
+    kind: Literal["whole", "continuous"] = "continuous" if is_continuous else "whole"
     names = [name] if size == 1 else [f"{name}_{place}" for place in range(size)]
-    return [
-        Extent(each, *bound, str(space.dtype), is_continuous)
-        for each, bound in zip(names, bounds, strict=True)
-    ]
+    return [Feature(each, kind, *bound, dtype) for each, bound in zip(names, bounds, strict=True)]

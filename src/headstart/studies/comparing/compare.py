@@ -10,8 +10,7 @@ from headstart.advice.loading import sources_of
 from headstart.checks import check_number
 from headstart.errors import InputError
 from headstart.files.writing import new_folder
-from headstart.learners.catalogue import as_learner
-from headstart.learners.learner import Learner
+from headstart.learners.catalogue import LearnerSource, as_learner
 from headstart.problems.problem import Problem
 from headstart.runs.run import learn
 from headstart.studies.cells import Arm
@@ -30,7 +29,7 @@ def compare(
     problem: Problem,
     advice: Any,
     *,
-    learner: Learner | str | None = None,
+    learner: LearnerSource = None,
     steps: int | None = None,
     episodes: int | None = None,
     seeds: int = 30,

@@ -44,7 +44,7 @@ class Findings:
     ) -> None:
         self.results, self.run, self.policy, self.problem = results, run, run.policy, run.problem
         self.advice_alone, self.optimum, self.target = advice_alone, optimum, target
-        self.advice = run.batch.setup.advice
+        self.advice = run.batch.advice
 
         arms = results.runs(WITHOUT_ADVICE), results.runs(GUIDED)
         self.seeds = len(arms[0].seed)

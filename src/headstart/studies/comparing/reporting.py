@@ -9,10 +9,9 @@ import pandas as pd
 from headstart.files.writing import printable, write_csv
 from headstart.report.drawing import save_picture
 from headstart.report.page import Section, write_report
-from headstart.report.policies import plot_policy
 from headstart.report.text import as_json, format_cell, text_table
 from headstart.studies.comparing.findings import Findings
-from headstart.studies.run_sections import audit_sections
+from headstart.studies.run_sections import audit_sections, policy_picture, save_policy
 from headstart.studies.statistics import ROUNDING, Estimate
 from headstart.training.curves import scoring_horizon
 
@@ -38,13 +37,11 @@ def notebook_html(comparison: Findings) -> str:
 
 def save(comparison: Findings, folder: Path, command: str) -> None:
     run, policy = comparison.run, comparison.run.to_policy()
-    policy.to_csv(folder / "policy.csv")
-    policy.save(folder / "policy.npz")
+    save_policy(policy, folder)
     write_csv(comparison.curves, folder / "curves.csv")
     findings = {"format_version": _FORMAT_VERSION, **comparison.to_dict()}
     (folder / "comparison.json").write_text(as_json(findings), encoding="utf-8")
     save_picture(comparison.plot(), folder / "curves.png")
-    save_picture(plot_policy(run.problem, run.policy, run.q, comparison.advice), folder / "policy.png")
     sections = [
         Section("Learning curves", f"{_setting(comparison)} Bands are 95% intervals.", folder / "curves.png"),
         Section("The comparison", _context(comparison), table=_table(comparison)),
@@ -53,7 +50,9 @@ def save(comparison: Findings, folder: Path, command: str) -> None:
         write_csv(comparison.audit.mistakes, folder / "mistakes.csv")
         write_csv(comparison.audit.untested, folder / "untested.csv")
         sections += audit_sections(comparison.audit)
-    sections.append(Section("The policy", "From the guided run that ended best.", folder / "policy.png"))
+    if (picture := policy_picture(run)) is not None:
+        save_picture(picture, folder / "policy.png")
+        sections.append(Section("The policy", "From the guided run that ended best.", folder / "policy.png"))
     title = f"Does the advice help on {comparison.problem.name}?"
     write_report(
         folder / "report.html", title=title, verdict=_verdict(comparison), sections=sections, command=command
@@ -67,7 +66,7 @@ def _verdict(comparison: Findings) -> str:
 
 
 def _setting(comparison: Findings) -> str:
-    problem, learner = comparison.problem, type(comparison.run.learner).__name__
+    problem, learner = comparison.problem, comparison.run.learner.name
     within = f" within {horizon:,} steps" if (horizon := scoring_horizon(problem)) else ""
     how = "exact" if problem.table else "sampled"
     return (

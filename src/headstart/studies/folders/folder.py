@@ -16,6 +16,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import filelock
+import numpy as np
 import pandas as pd
 
 from headstart.errors import InputError
@@ -65,11 +66,19 @@ class Folder:
 
 
 @contextmanager
-def open_folder(path: Path, cells: Sequence[Cell]) -> Iterator[Folder]:
+def open_folder(path: Path, cells: Sequence[Cell], seeds: Sequence[int]) -> Iterator[Folder]:
     """The folder, locked and ready for these cells. Its tables are written if the block succeeds."""
     with locked(path), closing(Journal(path / "unfinished.sqlite")) as journal:
         folder = Folder(path, journal)
         folder.manifest.admit(cells, folder.parts.keys())
+        for cell in cells:
+            if closed := folder.manifest.entries[cell.key].get("closed"):
+                if not np.isin(seeds, Runs.gathered(folder.parts[cell.key]).seed).all():
+                    raise InputError(
+                        f"{path} holds runs of {cell.key.arm!r} {closed}, to which no more can be added; "
+                        "ask for the same seeds, or choose another folder"
+                    )
+                logging.getLogger("headstart").warning("%s holds runs of %r %s.", path, cell.key.arm, closed)
         folder.manifest.write()
         try:
             yield folder

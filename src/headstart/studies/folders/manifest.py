@@ -3,9 +3,7 @@
 import functools
 import json
 import platform
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -16,14 +14,14 @@ from headstart.arrays import Ints
 from headstart.errors import InputError
 from headstart.files.writing import atomic
 from headstart.introspection.digests import digest
-from headstart.problems.environments.live import LiveDynamics
-from headstart.problems.problem import Problem
 from headstart.storage.settings import describe
 from headstart.studies.cells import Cell
+from headstart.studies.folders.fingerprints import advice_digest, problem_digest
 from headstart.studies.runs import CellName
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
+_READABLE = range(1, FORMAT_VERSION + 1)
 _PACKAGES = "numba", "numpy", "scipy", "pandas", "pyarrow", "gymnasium"
 _CHANGES = {
     "problem": "the problem",
@@ -46,15 +44,17 @@ class Manifest:
     def _read(self) -> None:
         try:
             stored = json.loads(self.path.read_bytes())
-            if (version := stored["format_version"]) == FORMAT_VERSION:
+            if (version := stored["format_version"]) in _READABLE:
                 self._versions = {**stored["versions"]}
                 for entry in stored["cells"]:
                     digests = {part: str(entry["digests"][part]) for part in _CHANGES}
                     self.entries[CellName(entry["problem"], entry["arm"])] = {**entry, "digests": digests}
         except (OSError, ValueError, LookupError, TypeError, RecursionError):
             raise InputError(f"{self.path} is not the manifest of a study; choose another folder") from None
-        if version != FORMAT_VERSION:
-            raise InputError(f"{self.path} has format {version!r}; this headstart reads {FORMAT_VERSION}")
+        if version not in _READABLE:
+            raise InputError(
+                f"{self.path} has format {version!r}; this headstart reads up to {FORMAT_VERSION}"
+            )
 
     def admit(self, cells: Sequence[Cell], with_runs: Collection[CellName]) -> None:
         """Enter the cells, unless that would set them beside runs that came from other inputs."""
@@ -64,29 +64,28 @@ class Manifest:
         problems = {key.problem: entry for key, entry in self.entries.items()}
         if problems and not any(cell.key.problem in problems for cell in cells):
             raise self._refusal(f"a study of {', '.join(problems)}")
-        if problems and (old := self._versions.get("headstart")) != _versions()["headstart"]:
-            raise self._refusal(f"runs from headstart {old}")
+        if (old := self._versions.get("headstart")) != _versions()["headstart"]:
+            for entry in self.entries.values():
+                entry.setdefault("closed", f"from headstart {old}")
         self._versions = _versions()
 
-        of_problem, of_advice = functools.cache(problem_digest), functools.cache(_advice_digest)
-        for cell in cells:
-            digests = {
-                "problem": of_problem(cell.problem),
-                "learner": digest(cell.learner),
-                "advice": of_advice(cell.advice),
-                "budget": digest((cell.budget.unit, repr(cell.budget.checkpoints), cell.evaluate)),
-            }
+        for cell, digests in zip(cells, _digests(cells), strict=True):
             if cell.key.problem in problems:  # even a new arm must share the problem and the budget
-                self._check(problems[cell.key.problem], digests, ["problem", "budget"])
-            self._check(self.entries.setdefault(cell.key, _entry(cell, digests)), digests, _CHANGES)
+                self._check(problems[cell.key.problem], cell, digests, ["problem", "budget"])
+            entry = self.entries.setdefault(cell.key, _entry(cell, digests))
+            if entry.get("format", 1) == 1:
+                self._check(entry, cell, digests, ["problem"])
+                _upgrade(entry, cell, digests)
+            self._check(entry, cell, digests, _CHANGES)
 
     def note_wear(self, cells: Sequence[Cell]) -> None:
-        """Whatever running changed in a simulator, such as a count of its steps, is not a new input."""
-        simulators = {cell.key.problem: cell.problem for cell in cells if cell.problem.table is None}
-        worn = {name: problem_digest(problem) for name, problem in simulators.items()}
-        for key, entry in self.entries.items():
-            if key.problem in worn:
-                entry["problem_digest_after_running"] = worn[key.problem]
+        """Whatever running changed in the user's objects, such as a count of steps, is not a new input."""
+        worn = [cell for cell in cells if cell.problem.table is None]
+        for cell, digests in zip(worn, _digests(worn), strict=True):
+            self.entries[cell.key]["advice_digest_after_running"] = digests["advice"]
+            for key, entry in self.entries.items():
+                if key.problem == cell.key.problem:
+                    entry["problem_digest_after_running"] = digests["problem"]
 
     def note_seeds(self, seeds: Mapping[CellName, Ints]) -> None:
         """Record each cell's sorted seeds, as stretches without a gap."""
@@ -105,9 +104,15 @@ class Manifest:
         with atomic(self.path) as draft:
             draft.write_text(json.dumps(contents, indent=1) + "\n")
 
-    def _check(self, entry: dict[str, Any], digests: dict[str, str], parts: Collection[str]) -> None:
+    def _check(
+        self, entry: dict[str, Any], cell: Cell, digests: dict[str, str], parts: Collection[str]
+    ) -> None:
         for part in parts:
-            if digests[part] not in (entry["digests"][part], entry.get(f"{part}_digest_after_running")):
+            known = entry["digests"][part], entry.get(f"{part}_digest_after_running")
+            is_old = part == "problem" and entry.get("format", 1) == 1 and cell.problem.dynamics.is_live
+            if digests[part] not in known and not (
+                is_old and problem_digest(cell.problem, with_sampled_bins=True) in known
+            ):
                 runs = f"runs of {entry['arm']!r} on {entry['problem']}"
                 raise self._refusal(f"{runs}, and {_CHANGES[part]} has changed since")
 
@@ -115,11 +120,37 @@ class Manifest:
         return InputError(f"{self.path.parent} holds {holding}; choose another folder, or delete this one")
 
 
+def _digests(cells: Sequence[Cell]) -> Iterator[dict[str, str]]:
+    of_problem, of_advice = functools.cache(problem_digest), functools.cache(advice_digest)
+    for cell in cells:
+        yield {
+            "problem": of_problem(cell.problem),
+            "learner": digest(cell.learner),
+            "advice": of_advice(cell.advice, cell.problem),
+            "budget": digest((cell.budget.unit, repr(cell.budget.checkpoints), cell.evaluate)),
+        }
+
+
+def _upgrade(entry: dict[str, Any], cell: Cell, digests: dict[str, str]) -> None:
+    """Where the same inputs gave other results in format 1, its runs can be read but not added to."""
+    if entry["learner"]["kind"] == "ModelBased" and cell.learner.is_default:
+        entry["closed"], entry["digests"]["learner"] = "by an earlier default learner", digests["learner"]
+    is_same_name = entry["advice"] == [source.name for source in cell.advice]
+    if is_same_name and not all(source.is_tabulated for source in cell.advice):
+        entry["closed"], entry["digests"]["advice"] = (
+            "whose advice saw only the middles of bins",
+            digests["advice"],
+        )
+    entry["format"] = FORMAT_VERSION
+    if cell.problem.dynamics.is_live:
+        entry["digests"]["problem"] = digests["problem"]
+
+
 def _entry(cell: Cell, digests: dict[str, str]) -> dict[str, Any]:
     try:
         learner = describe(cell.learner)
     except InputError:  # a user's own learner, which holds more than plain data
-        learner = {"kind": type(cell.learner).__name__}
+        learner = {"kind": cell.learner.name}
     return {
         **cell.key._asdict(),
         "discount": cell.problem.discount,
@@ -130,21 +161,8 @@ def _entry(cell: Cell, digests: dict[str, str]) -> dict[str, Any]:
         "checkpoints": len(cell.budget.checkpoints) - 1,
         "evaluate": cell.evaluate,
         "digests": digests,
+        "format": FORMAT_VERSION,
     }
-
-
-def problem_digest(problem: Problem) -> str:
-    """A digest of all that decides a problem's results. Its name and labels do not."""
-    dynamics = problem.dynamics
-    if isinstance(dynamics, LiveDynamics):
-        with suppress(Exception):  # if it cannot be copied, every run resets the original anyway
-            dynamics = dynamics.independent()
-        dynamics.env.reset(seed=0)  # where the last episode ended is no input
-    return digest((dynamics, problem.discount, problem.time_limit))
-
-
-def _advice_digest(advice: tuple[Any, ...]) -> str:
-    return digest([digest(replace(source, name="")) for source in advice])
 
 
 @functools.cache

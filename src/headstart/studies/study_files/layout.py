@@ -110,7 +110,7 @@ class LearnerTable(_Table):
 
     def _learner(self, data: dict[str, Any], name: str) -> Learner:
         try:
-            return rebuild_learner(data, f"learners.{name}")
+            return rebuild_learner(data, f"learners.{name}", may_import=True)
         except InputError as error:
             for key, value in (self.model_extra or {}).items():
                 if isinstance(value, list) and f"{key} must" in str(error):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from headstart.advice.advice import Advice
-from headstart.advice.loading import load_advice
+from headstart.advice.loading import load_advice, names_python_object
 from headstart.errors import InputError, at_place, unknown
 from headstart.files.writing import atomic, write_csv
 from headstart.parallel.dask import dask_executor
@@ -111,7 +111,13 @@ def _advice(table: AdviceTable, problems: Mapping[str, Problem], folder: Path) -
         if not all(isinstance(each, str) for each in files):
             raise InputError(f"source must be a file or a list of files, not {sources[name]!r:.80}")
         loaded[name] = [
-            load_advice(folder / each, problem, kind=table.kind, columns=table.columns) for each in files
+            load_advice(
+                _beside(folder, each) if names_python_object(each) else folder / each,
+                problem,
+                kind=table.kind,
+                columns=table.columns,
+            )
+            for each in files
         ]
     return loaded
 
@@ -124,7 +130,8 @@ def _groups_of_arms(file: StudyFile, problems: Mapping[str, Problem], folder: Pa
             advice[name] = _advice(table, problems, folder)
     groups, taken = [], set()
     for learner_name, learner_table in file.learners.items():
-        settings = list(learner_table.settings(learner_name))
+        kind = _beside(folder, learner_table.kind or learner_name)
+        settings = list(learner_table.model_copy(update={"kind": kind}).settings(learner_name))
         for advice_name in file.advice_names(learner_name):
             stem = learner_name if advice_name == NO_ADVICE else f"{learner_name} + {advice_name}"
             group = {}

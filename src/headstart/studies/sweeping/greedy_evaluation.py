@@ -47,7 +47,7 @@ def new_notes(setup: Setup, episodes: int) -> Notes:
     counts = dict.fromkeys(("episodes", "length", "last_length", "same_since"), 0)
     return Notes(
         returns=per_run(np.zeros((setup.runs, episodes))),
-        choices=np.zeros(setup.problem.shape, np.int64),
+        choices=np.zeros(setup.shape, np.int64),
         route=per_run(np.zeros((setup.runs, LONGEST_ROUTE + 1), np.int16)),
         now=memo(setup.runs, **counts, earned=0.0, digest=zero, last_digest=zero, ended=False),
     )
@@ -105,9 +105,11 @@ class GreedilyEvaluated(Learner):
 
     def agent(self, setup: Setup) -> GreedyEvaluation:
         keys = setup.keys("greedy rollouts")
-        environment, legal = setup.problem.dynamics.independent().environment(keys)
+        environment, legal = setup.states.environment(
+            keys, independent=True, steps=setup.problem.episode_limit
+        )
         cursors = per_run(new_cursors(keys, setup.problem.episode_limit))
         notes = new_notes(setup, self.episodes)
         return GreedyEvaluation(
-            self.learner.agent(setup), environment, legal, self.random_ties, cursors, notes
+            self.learner.tabular_agent(setup), environment, legal, self.random_ties, cursors, notes
         )

@@ -36,8 +36,8 @@ from headstart.studies.sweeping.greedy_evaluation import (
     new_notes,
 )
 from headstart.studies.sweeping.results import Sweep
-from headstart.training.batch import Batch, isolated
 from headstart.training.budget import Budget
+from headstart.training.training import Training
 
 _MOST_RETURNS = 2**27  # a gigabyte
 _NOISY_WINDOW = 100
@@ -115,8 +115,8 @@ def _run_all(
     budget = Budget.of(problem, episodes=episodes, checkpoints=1)
     places: dict[Job[_Outcome], tuple[int, int]] = {}  # each job's strength, and its first run there
     for level, learner in enumerate(learners.values()):
-        work, first = partial(_run, problem, learner, advice, plays), 0
-        for job in split_into_jobs(work, problem, budget, seeds, workers):
+        training, first = Training(problem, learner, advice), 0
+        for job in split_into_jobs(partial(_run, training, plays), training, budget, seeds, workers):
             places[job], first = (level, first), first + len(job.seeds)
 
     returns = np.empty((len(strengths), len(seeds), episodes))
@@ -133,22 +133,20 @@ def _run_all(
     return pd.concat([frames[job] for job in places], ignore_index=True), returns, choices
 
 
-def _run(
-    problem: Problem,
-    learner: GreedilyEvaluated,
-    advice: tuple[Advice, ...],
-    plays: int,
-    seeds: Sequence[int],
-    advance: Advance,
-) -> _Outcome:
-    batch = Batch(isolated(problem), learner, advice, seeds)
-    batch.train("episodes", learner.episodes, advance)
+def _run(training: Training, plays: int, seeds: Sequence[int], advance: Advance) -> _Outcome:
+    problem, learner = training.problem, cast("GreedilyEvaluated", training.learner)
+    with training.isolated() as isolated:
+        batch = isolated.batch(seeds)
+        batch.train("episodes", learner.episodes, advance)
+    batch.make_room(plays)
     evaluation = cast("GreedyEvaluation", batch.agents)
 
     final = new_notes(batch.setup, plays)
     greedy = Greedy(evaluation.inner, evaluation.legal, evaluation.random_ties, final)
     cursors = new_cursors(batch.setup.keys("final plays"), problem.episode_limit)
     Pacer().play(evaluation.environment, greedy, cursors, episodes=plays, advance=lambda _: advance(0))
+    choices = np.zeros(problem.shape, np.int64)
+    np.add.at(choices, batch.states.listed_indices(), final.choices)
 
     learning = batch.cursors["steps"] * learner.learner.step_cost
     columns = {
@@ -157,7 +155,7 @@ def _run(
         "final_variance": rows_of(final.returns).var(axis=1),
         "steps": learning + rows_of(evaluation.cursor)["steps"] + cursors["steps"],
     }
-    return _Outcome(columns, rows_of(evaluation.notes.returns), final.choices)
+    return _Outcome(columns, rows_of(evaluation.notes.returns), choices)
 
 
 def _routes(problem: Problem, notes: Notes) -> dict[str, Any]:
@@ -213,6 +211,6 @@ def _checked_strengths(strengths: Iterable[float]) -> tuple[float, ...]:
 
 
 def _check_memory(problem: Problem, strengths: int, seeds: int, episodes: int) -> None:
-    if strengths * (seeds * episodes + problem.legal.size) > _MOST_RETURNS:
+    if strengths * (seeds * episodes + problem.n_states * problem.n_actions) > _MOST_RETURNS:
         size = f"{strengths:,} strengths x {seeds:,} seeds x {episodes:,} episodes"
         raise InputError(f"the results of {size} would take over 1 GB; ask for fewer")

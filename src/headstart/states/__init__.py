@@ -1,0 +1,1 @@
+"""What a state's number stands for in one batch of runs: a listed state, a visited one, or the latest."""

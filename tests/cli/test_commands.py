@@ -186,3 +186,12 @@ def test_counts_columns_and_cells_as_people_type_them(run, tmp_path):
     assert run(f"{learn} many")[::2] == (2, "error: steps must be a whole number, not 'many'\n")
     (tmp_path / "map.txt").write_text("S..G")
     assert json.loads(run("solve map.txt --start 0,2 --json")[1])["value"] == pytest.approx(30)
+
+
+def test_an_encoding_holds_for_every_file(run, tmp_path):
+    table = "state,action,next_state,probability,reward\næble,£,æble,1,1\n"
+    (tmp_path / "a.csv").write_text(table, encoding="cp1252")
+    assert "æble" in run("solve a.csv --encoding cp1252")[1]
+    assert run("improve a.csv --encoding cp1252 --out better")[0] == 0
+    assert "æble,£" in (tmp_path / "better" / "policy.csv").read_text(encoding="utf-8")
+    assert "Name its encoding" in run("learn FrozenLake-v1 --advice a.csv --encoding utf-8")[2]

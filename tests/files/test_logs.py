@@ -121,13 +121,12 @@ def test_improve_says_what_it_took_for_the_state(caplog):
     assert "hardly ever recur" in caplog.text
 
 
-def test_observations_that_were_saved_as_text_find_their_bins(tmp_path):
+def test_observations_that_were_saved_as_text_are_numbers_again(tmp_path):
     pole = hs.load_problem("CartPole-v1")
     log = pd.DataFrame({"obs": [np.full(4, -0.01), np.full(4, 1e-9)], "action": [0, 1], "episode": 1})
     log.to_csv(tmp_path / "log.csv")
-    saved, given = (hs.load_advice(source, pole).preference for source in (tmp_path / "log.csv", log))
-    assert saved.sum() == 2
-    assert np.array_equal(saved, given)
+    for source in tmp_path / "log.csv", log:
+        assert hs.load_advice(source, pole).adviser.states.to_numpy() == pytest.approx(np.stack(log["obs"]))
 
 
 def test_ids_and_dates_are_known_by_their_cells_too():
@@ -193,6 +192,8 @@ def test_episodes_that_overlap_in_time_stay_apart():
         (None, {"Kunde": list("xyxy"), "done": [0, 0, 1, 1]}),
         (None, {"env_id": [0, 1, 0, 1], "episode": 0, "step": [0, 0, 1, 1]}),
         (None, {"user": list("xxyy"), "episode": [1, 2, 1, 2], "step": [0, 0, 1, 1]}),
+        (None, {"user": list("xxyy"), "episode": [1, 2, 1, 2], "done": [0, 0, 1, 1]}),
+        (None, {"id": [7, 8, 7, 8], "done": [0, 0, 1, 1]}),
         (None, {"product_id": [5, 6, 6, 5], "episode": [1, 2, 1, 2]}),
         ({"episode": ["shop", "visit"]}, {"shop": list("xyxy"), "visit": 1}),
     ],

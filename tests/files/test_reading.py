@@ -215,6 +215,7 @@ def test_unreadable_files_are_refused(read, tmp_path):
         (lambda: read(PLAIN, "text.parquet"), "cannot read"),
         (lambda: read(PLAIN.encode("cp1252"), encoding="utf-8"), "Name its encoding"),
         (lambda: read(PLAIN, encoding="latin-99"), "unknown encoding 'latin-99'"),
+        (lambda: read('state,action\na,"b\n' + "a,b\n" * 600_000), "line 2: a quotation mark is not closed"),
         (lambda: read(PLAIN, "text.xlsx"), "as a workbook"),
         (lambda: read("", "tiny.mdp"), "Cassandra's format"),
         (lambda: read("", "table.pkl"), "a pickle"),

@@ -33,14 +33,16 @@ def is_drawn(source: object, problem: Problem) -> bool:
     return head is not None and _is_route(head.strip().partition("\n")[0])
 
 
-def advice_from_drawing(source: str | Path, problem: Problem, kind: str | None = None) -> Advice:
+def advice_from_drawing(
+    source: str | Path, problem: Problem, kind: str | None = None, encoding: str | None = None
+) -> Advice:
     """Advice from routes, one to a line, or from an arrow map. `kind` may be "avoid"."""
     grid = grid_of(problem)
     if grid is None:
         raise InputError(f"a route or an arrow map needs a grid world, and {problem.name} is not one")
     if kind not in (None, "actions", "avoid"):
         raise InputError(f"a route or an arrow map gives actions to take or to avoid, not {kind!r}")
-    name, text = name_and_text(f"{source}\n" if _is_no_file_name(source) else source, "the advice")
+    name, text = name_and_text(f"{source}\n" if _is_no_file_name(source) else source, "the advice", encoding)
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     if _are_routes(list(lines.values()), grid):
         marked, form = np.zeros(problem.shape, np.bool_), "route"

@@ -17,7 +17,9 @@ from headstart.advice.drawn import advice_from_drawing, is_drawn
 from headstart.advice.earlier_work import advice_from_model, advice_from_result, has_arrays_for
 from headstart.advice.functions import advice_from_function
 from headstart.advice.numbers import advice_from_array
-from headstart.errors import InputError, unknown
+from headstart.advice.saved import is_saved_array, read_saved
+from headstart.errors import InputError, at_place, unknown
+from headstart.files.writing import printable
 from headstart.problems.problem import Problem, check_problem
 
 KINDS = ("actions", "avoid", "probabilities", "q", "potential", "log")
@@ -32,19 +34,21 @@ def load_advice(
     kind: str | None = None,
     name: str | None = None,
     columns: Mapping[str, str | list[str]] | None = None,
+    encoding: str | None = None,
 ) -> Advice:
     """Load advice for a problem. It may be silent in any state, and never makes an action legal.
 
     Args:
-        source: A file or DataFrame of rules, values or logged steps; a dict from states to actions;
-            a function of the observation, its "module:name" or "file.py:name", or a model that can
-            `predict`; an array with an action index for each state (-1 where silent), a potential for
-            each state, or a number for each state and action; a run, a solution or a policy; a rough
-            model, as a problem or a transition table; or, on a grid, a route or an arrow map.
+        source: A file or DataFrame of rules, values or logged steps; a chart; a saved Q-table; a dict
+            from states to actions; a function of the observation, its "module:name" or "file.py:name",
+            or a model that can `predict`; an array with an action index for each state (-1 where silent),
+            a potential for each state, or a number for each state and action; a run, a solution or a
+            policy; a rough model, as a problem or a transition table; or, on a grid, a route or an arrow map.
         kind: How to read it, where its form leaves that open: "actions", "avoid",
             "probabilities", "q", "potential" or "log".
         name: What reports call it; by default the name of the file or function.
         columns: The heading, or headings, for each role whose column has an unusual name.
+        encoding: That of a text file, where it is not to be detected.
     """
     check_problem(problem)
     if kind is not None and kind not in KINDS:
@@ -53,10 +57,16 @@ def load_advice(
         from headstart.problems.environments.factories import member_named
 
         source, columns = member_named(source), None
-    if is_drawn(source, problem):
-        advice = advice_from_drawing(source, problem, kind)
+    if is_saved_array(source):
+        saved = read_saved(Path(source), problem, encoding)
+        with at_place(source):
+            advice = load_advice(
+                saved, problem, kind=kind, columns=columns if isinstance(saved, pd.DataFrame) else None
+            )
+    elif is_drawn(source, problem):
+        advice = advice_from_drawing(source, problem, kind, encoding)
     elif isinstance(source, str | os.PathLike | pd.DataFrame):
-        advice = _from_sheet(source, problem, kind, columns)
+        advice = _from_sheet(source, problem, kind, columns, encoding)
     elif columns is not None or kind == "log":
         raise InputError("only a file or a DataFrame can be a log, or have columns")
     else:
@@ -96,15 +106,20 @@ def _is_array(items: list[Any] | tuple[Any, ...], problem: Problem) -> bool:
     return len(items) > 0 and all(isinstance(item, Real) for item in items)
 
 
-def _from_sheet(source: Any, problem: Problem, kind: str | None, columns: Any) -> Advice:
+def _from_sheet(
+    source: Any, problem: Problem, kind: str | None, columns: Any, encoding: str | None = None
+) -> Advice:
     from headstart.advice.demonstrations import advice_from_log, is_log
+    from headstart.advice.layouts import as_rules
     from headstart.advice.rule_sheets import advice_from_rules
     from headstart.files.sheet import read_sheet
     from headstart.problems.table_sheets import is_table, read_problem
 
-    sheet = read_sheet(source, columns=columns, expected=[*problem.described.columns, *problem.actions.parts])
+    expected = [*problem.described.columns, *problem.actions.parts]
+    sheet = read_sheet(source, columns=columns, expected=expected, encoding=encoding)
     if kind != "log" and is_table(sheet):
         return advice_from_model(read_problem(sheet), problem, kind)
+    sheet = as_rules(sheet, problem)
     if kind == "log" or (kind is None and is_log(sheet, problem)):
         return advice_from_log(sheet, problem)
     return advice_from_rules(sheet, problem, kind)
@@ -135,6 +150,6 @@ def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:
 
 def _name_of(source: Any) -> str | None:
     if isinstance(source, str | os.PathLike):  # or a route or a map, written out
-        return Path(source).name if os.path.isfile(source) else None  # noqa: PTH113
+        return printable(Path(source).name) if os.path.isfile(source) else None  # noqa: PTH113
     name = getattr(source, "__name__", "")
     return name if name.isidentifier() else None

@@ -246,7 +246,7 @@ class _Reader:
                 raise InputError(f"{self.sheet.name}, header: {self.actions.unknown(heading)}")
         table = np.full((len(self.first_rows), len(self.actions)), np.nan)
         for heading, action in by_action.items():
-            table[:, action] = looked_up(self.sheet.numbers(heading, blank=np.nan), self.first_rows)
+            table[:, action] = looked_up(self.sheet.any_numbers(heading), self.first_rows)
         legal = np.ones(table.shape, np.bool_)
         advice = advice_from_table(table, legal, kind, lambda at: self.sheet.where(self.first_rows[at]))
         are_marks = kind != "probabilities" and np.isin(np.nan_to_num(table), (0, 1)).all()

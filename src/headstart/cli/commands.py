@@ -60,17 +60,18 @@ def compare(
     time_limit: opt.TimeLimit = None,
     start: opt.Start = None,
     options: opt.ProblemOptions = None,
+    encoding: opt.Encoding = None,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
     """Find out whether advice helps, and where it is wrong. Saves a better policy and a report."""
     if not advice:
         raise InputError("compare needs --advice FILE")
-    problem = opt.problem_from(source, discount, time_limit, start, options)
+    problem = opt.problem_from(source, discount, time_limit, start, options, encoding)
     with working(out, problem.name) as folder:
         result = hs.compare(
             problem,
-            opt.advice_from(advice, problem, columns),
+            opt.advice_from(advice, problem, columns, encoding),
             learner=opt.learner_from(learner, settings),
             steps=steps,
             episodes=episodes,
@@ -97,18 +98,19 @@ def learn(
     time_limit: opt.TimeLimit = None,
     start: opt.Start = None,
     options: opt.ProblemOptions = None,
+    encoding: opt.Encoding = None,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
     """Learn a policy, with or without advice, and save it."""
     from headstart.studies.run_sections import audit_of, save_policy
 
-    problem = opt.problem_from(source, discount, time_limit, start, options)
+    problem = opt.problem_from(source, discount, time_limit, start, options, encoding)
     with working(out, problem.name) as folder:
         run = hs.learn(
             problem,
             opt.learner_from(learner, settings),
-            advice=opt.advice_from(advice, problem, columns),
+            advice=opt.advice_from(advice, problem, columns, encoding),
             steps=steps,
             episodes=episodes,
             seed=seed,
@@ -132,13 +134,14 @@ def solve(
     time_limit: opt.TimeLimit = None,
     start: opt.Start = None,
     options: opt.ProblemOptions = None,
+    encoding: opt.Encoding = None,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
     """Find the best policy exactly, for a problem that has a table. Saves it if --out is given."""
     from headstart.report.text import text_table
 
-    problem = opt.problem_from(source, discount, time_limit, start, options)
+    problem = opt.problem_from(source, discount, time_limit, start, options, encoding)
     solution = hs.solve(problem, horizon=horizon)
     table = hs.Policy.of(problem, solution).to_frame()
     table.insert(table.shape[1], "value", solution.values[solution.policy >= 0], allow_duplicates=True)
@@ -155,9 +158,10 @@ def solve(
 
 @app.command()
 def improve(
-    log: Annotated[Path, Argument(help="Past decisions, as CSV or Parquet.")],
+    log: Annotated[Path, Argument(help="Past decisions, as CSV, Parquet or a workbook.")],
     discount: opt.Discount = None,
     columns: opt.Columns = None,
+    encoding: opt.Encoding = None,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
@@ -167,7 +171,7 @@ def improve(
 
     with working(out, log.name.partition(".")[0]) as folder:
         discount = DEFAULT_DISCOUNT if discount is None else discount
-        better = hs.improve(log, discount=discount, columns=opt.column_roles(columns))
+        better = hs.improve(log, discount=discount, columns=opt.column_roles(columns), encoding=encoding)
         write_csv(better.to_frame(), folder / "policy.csv")
         write_csv(better.changes, folder / "changes.csv")
     changes = len(better.changes)

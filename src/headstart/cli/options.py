@@ -1,5 +1,6 @@
 """The arguments and options that commands share, and the objects that they stand for."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -61,6 +62,7 @@ Columns = Annotated[
         metavar="ROLE=NAMES",
     ),
 ]
+Encoding = Annotated[str | None, _option(_PROBLEM, "Of the text files, such as cp1252. Default: detected.")]
 AdviceSources = Annotated[
     list[str] | None,
     _option(
@@ -92,16 +94,25 @@ Json = Annotated[bool, _option(_OUTPUT, "Print one JSON object in place of the s
 
 
 def problem_from(
-    source: str, discount: float | None, time_limit: int | None, start: str | None, options: list[str] | None
+    source: str,
+    discount: float | None,
+    time_limit: int | None,
+    start: str | None,
+    options: list[str] | None,
+    encoding: str | None,
 ) -> "Problem":
     given = {"discount": discount, "time_limit": time_limit, "start": start}
     stated = {key: value for key, value in given.items() if value is not None}
-    return hs.load_problem(source, **{**key_values("--option", options), **stated})
+    for_file = {"encoding": encoding} if encoding and os.path.isfile(source) else {}  # noqa: PTH113 (never raises)
+    return hs.load_problem(source, **{**for_file, **key_values("--option", options), **stated})
 
 
-def advice_from(sources: list[str] | None, problem: "Problem", columns: list[str] | None) -> list["Advice"]:
+def advice_from(
+    sources: list[str] | None, problem: "Problem", columns: list[str] | None, encoding: str | None
+) -> list["Advice"]:
     """The advice in each file, or in the Python object that `module:name` or `file.py:name` names."""
-    return [hs.load_advice(source, problem, columns=column_roles(columns)) for source in sources or []]
+    roles = column_roles(columns)
+    return [hs.load_advice(source, problem, columns=roles, encoding=encoding) for source in sources or []]
 
 
 def learner_from(name: str, settings: list[str] | None) -> "Learner":
@@ -116,7 +127,9 @@ def key_values(option: str, pairs: list[str] | None) -> dict[str, Any]:
 
 
 def column_roles(pairs: list[str] | None) -> dict[str, str | list[str]] | None:
-    roles: dict[str, str | list[str]] = {role: names.split(",") for role, names in _split("--column", pairs)}
+    roles: dict[str, str | list[str]] = {
+        role: names.split(",") if names else [] for role, names in _split("--column", pairs)
+    }
     return roles or None
 
 

@@ -62,7 +62,9 @@ def cells_in_file(path: Path, expected: list[str], encoding: str | None) -> Cell
             frame, separator = read_delimited(path, familiar, encoding)
             unit, mark = "line", decimal_mark(_first_cells(frame), separator)
     except (OSError, UnicodeError, pa.ArrowException) as error:
-        raise InputError(f"cannot read {path}: {printable(error)}{_remedy(error)}") from None
+        is_encoding = isinstance(error, UnicodeError) or "invalid UTF8" in str(error)
+        hint = '. Name its encoding with the encoding option, or save it as "CSV UTF-8"' * is_encoding
+        raise InputError(f"cannot read {path}: {printable(error)}{hint}") from None
     frame, labels = _filled(str(path), frame, list(map(tidy_text, frame.columns)))
     return Cells(str(path), frame, lambda rows: [f"{unit} {row}" for row in rows], labels, True, mark)
 
@@ -71,8 +73,8 @@ def cells_in_frame(name: str, given: pd.DataFrame, row_names: Sequence[Any]) -> 
     named_levels = [level for level in given.index.names if level is not None and level not in given]
     frame = (given.reset_index(named_levels) if named_levels else given).reset_index(drop=True)
     frame, labels = _filled(name, frame, [str(heading).strip() for heading in frame.columns])
-    if labels is None and not isinstance(given.index, pd.RangeIndex):
-        labels = pd.Series(given.index.to_flat_index()) if not named_levels else None
+    if labels is None and not (named_levels or given.index.equals(pd.RangeIndex(len(given)))):
+        labels = pd.Series(given.index.to_flat_index())
     return Cells(name, frame, lambda rows: [f"row {printable(row_names[row])}" for row in rows], labels)
 
 
@@ -93,12 +95,6 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 def _first_cells(frame: pd.DataFrame) -> Any:
     for _, column in frame.head(2000).items():
         yield from column.unique()
-
-
-def _remedy(error: Exception) -> str:
-    if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-        return '. Name its encoding with the encoding option, or save it as "CSV UTF-8"'
-    return ". Perhaps a quotation mark is not closed" if "straddl" in str(error) else ""
 
 
 def _filled(name: str, frame: pd.DataFrame, headings: list[str]) -> tuple[pd.DataFrame, pd.Series | None]:

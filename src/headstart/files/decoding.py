@@ -34,3 +34,22 @@ def encoding_of(path: Path, head: bytes, stated: str | None = None) -> str:
         notice = "%s: its encoding is guessed to be %s; if labels look wrong, give the encoding option."
         logging.getLogger("headstart").warning(notice, printable(path), found)
     return found.replace("ascii", "utf-8")  # which the rest of a long file may need
+
+
+def text_of(path: Path, encoding: str | None = None, most: int = -1) -> str:
+    """What a file holds, or its first `most` bytes."""
+    data = _bytes_of(path, most)
+    return data.decode(encoding_of(path, data, encoding), "replace").removeprefix("\ufeff")
+
+
+def head_in_ascii(path: Path) -> str:
+    """Enough to tell what a file holds. Every encoding keeps ASCII, though UTF-16 puts zeros between."""
+    return _bytes_of(path, 2**14).replace(b"\0", b"").decode("ascii", "ignore")
+
+
+def _bytes_of(path: Path, most: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None

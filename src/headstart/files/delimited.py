@@ -17,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from headstart.arrays import Ints
 from headstart.errors import InputError
 from headstart.files.decoding import encoding_of
 from headstart.files.forms import refuse_cassandra
@@ -36,12 +37,18 @@ def read_delimited(path: Path, expected: Collection[str], encoding: str | None) 
 
     # Arrow drops a byte-order mark itself, and is quickest when it need not decode.
     options = {"skip_rows": header_line - 1, "encoding": encoding.removesuffix("-sig")}
-    cells, *ragged = _split(path, separator, len(header), **options)
+    try:
+        cells, *ragged = _split(path, separator, len(header), **options)
+    except pa.ArrowInvalid as error:  # a row may have grown longer than Arrow's blocks
+        if "straddl" in str(error):
+            lines = sum(1 for _ in _lines(path, encoding))
+            _refuse_open_quotes(path, encoding, np.arange(header_line, lines), 0)
+        raise
     if ragged:
         cells = pd.concat([cells, *(_fitted(part, len(header)) for part in ragged)]).sort_index()
     if (breaks := _line_breaks(cells)).any():
         cells.index += np.cumsum(breaks) - breaks
-        _refuse_open_quotes(path, encoding, pd.Series(breaks, cells.index)[breaks > 0])
+        _refuse_open_quotes(path, encoding, cells.index[breaks > 0], breaks[breaks > 0])
     for part in ragged:
         beyond = [part[column].str.strip() != "" for column in part.columns[len(header) :]]
         for row in part.index[np.any(beyond, axis=0) & ~_are_comments(part)]:
@@ -113,24 +120,24 @@ def _are_comments(part: pd.DataFrame) -> pd.Series:
     return part["0"].str.startswith(("# ", "```")).astype(bool)
 
 
-def _line_breaks(cells: pd.DataFrame) -> Any:
+def _line_breaks(cells: pd.DataFrame) -> Ints:
     """How many each row has within its cells. A glance at the bytes rules out most columns."""
-    breaks = np.zeros(len(cells), np.int32)
+    breaks = np.zeros(len(cells), np.int64)
     for _, column in cells.items():
         texts = (chunk.buffers()[2] or b"" for chunk in pa.chunked_array(column).chunks)
         if any(np.frombuffer(text, np.uint8).min(initial=255) <= ord("\r") for text in texts):
-            breaks += column.str.count(_LINE_END).to_numpy(np.int32)
+            breaks += column.str.count(_LINE_END).to_numpy(np.int64)
     return breaks
 
 
-def _refuse_open_quotes(path: Path, encoding: str, breaks: pd.Series) -> None:
-    """A quote that is never closed swallows the lines below. `breaks` is indexed by first lines."""
+def _refuse_open_quotes(path: Path, encoding: str, starts: Ints, breaks: Ints | int) -> None:
+    """A quote that is never closed swallows the lines below. Check the rows that start on these lines."""
     quotes_above = np.cumsum([0, *(line.count('"') for line in _lines(path, encoding))])
-    within = quotes_above.take(breaks.index + breaks, mode="clip") - quotes_above[breaks.index - 1]
-    for line in breaks.index[within % 2 == 1]:
+    within = quotes_above.take(starts + breaks, mode="clip") - quotes_above[starts - 1]
+    for line in starts[within % 2 == 1]:
         raise InputError(f"{path}, line {line}: a quotation mark is not closed")
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
-    with io.TextIOWrapper(pa.input_stream(path), encoding, "replace") as text:
+    with io.TextIOWrapper(pa.input_stream(path), encoding) as text:
         yield from text

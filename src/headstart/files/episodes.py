@@ -7,8 +7,9 @@ import pandas as pd
 
 from headstart.arrays import Flags, Floats, Ints
 from headstart.errors import InputError
+from headstart.files.episode_keys import episode_keys, refuse_links_across_ids
 from headstart.files.headings import EPISODE_ENDS, spelling
-from headstart.files.identifiers import is_id, is_subject
+from headstart.files.identifiers import is_subject
 from headstart.files.labelling import BLANK, end_columns, state_columns, unused_columns
 from headstart.files.sheet import Sheet
 from headstart.files.times import WITHOUT_TIME, Clock, clocks_of
@@ -54,7 +55,7 @@ class Episodes:
         if not isinstance(rows, slice):
             following[rows] = following.copy()  # from sorted order back to the sheet's
         if self._links_rows and "episode" not in self._sheet.chosen:
-            self._refuse_links_across_ids(following)
+            refuse_links_across_ids(self._sheet, self._spare, self._keys, following)
         return following, skips
 
     @property
@@ -75,41 +76,7 @@ class Episodes:
 
     @cached_property
     def _keys(self) -> list[str]:
-        """The columns that name the episode. Sessions may be numbered afresh for each customer."""
-        sheet = self._sheet
-        if "episode" in sheet.chosen:
-            return sheet.chosen["episode"]
-        episode, step = sheet.column("episode"), sheet.column("step")
-        subjects = [each for each in self._spare if is_subject(each) and not sheet.frame[each].is_unique]
-        if episode is None:
-            return subjects or list(filter(self._ends_where_done, self._spare))[:1]
-        suffices = subjects and step and not sheet.frame.duplicated([episode, step]).any()
-        return [episode] if suffices else [*subjects, episode]
-
-    def _ends_where_done(self, heading: str) -> bool:
-        """Whether a column of any name behaves as an episode's: only a value's last row is done."""
-        if self.done.all() or not self.done.any():
-            return False
-        codes, values = self._sheet.distinct(heading)
-        last = np.zeros(len(values), np.int64)
-        np.maximum.at(last, codes, np.arange(len(codes)))
-        ended = self.done[last]
-        return bool(
-            "" not in values and ended.sum() == self.done.sum() and ended[codes[~self.done]].mean() > 0.5
-        )
-
-    def _refuse_links_across_ids(self, following: Ints) -> None:
-        """An id of unknown meaning may be that of a shop, with episodes of its own, or of a product."""
-        sheet = self._sheet
-        for heading in (each for each in self._spare if each not in self._keys and is_id(sheet, each)):
-            codes, values = pd.factorize(sheet.frame[heading], use_na_sentinel=False)
-            comes_in_blocks = np.count_nonzero(np.diff(codes)) < len(values)
-            if len(values) < len(codes) and (comes_in_blocks or not self._keys) and not is_subject(heading):
-                sheet.refuse(
-                    (following != BLANK) & (codes != codes[following]),
-                    f"the next step has another {heading!r}. If that starts another episode, pass "
-                    f"columns={ {'episode': [heading, *self._keys]} }; if not, { {'episode': self._keys} }",
-                )
+        return episode_keys(self._sheet, self._spare, self.done)
 
     @cached_property
     def _episode(self) -> Ints:
@@ -150,9 +117,7 @@ class Episodes:
     def _sorted_in_time(self, clock: Clock) -> Ints | slice:
         sheet, heading = self._sheet, clock.headings[0]
         rows, *others = map(self._sorted_by, clock.readings)
-        if any(
-            other is not rows and not np.array_equal(np.asarray(other), np.asarray(rows)) for other in others
-        ):
+        if not all(np.array_equal(np.asarray(other), np.asarray(rows)) for other in others):
             raise InputError(
                 f"{sheet.name}, column {heading!r}: dates such as {sheet.first(heading)!r} may have the day "
                 "or the month first, which changes the order of steps; write them as 2024-03-14"

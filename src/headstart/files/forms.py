@@ -5,7 +5,7 @@ from pathlib import Path
 
 from headstart.errors import InputError
 
-CASSANDRA = re.compile(r"^(discount|values)\s*:.*\n(.*\n){0,20}?states\s*:", re.MULTILINE)
+_CASSANDRA = re.compile(r"^(discount|values)\s*:.*\n(.*\n){0,20}?states\s*:", re.MULTILINE)
 _AS_ROWS = "write a row for each outcome, under state,action,next_state,probability,reward"
 _AS_ARRAYS = "load it in Python, and give its arrays to Problem.from_arrays or load_advice"
 _AS_FRAME = "read it with pandas, and pass the DataFrame"
@@ -28,5 +28,5 @@ def refuse_other_forms(path: Path, suffix: str) -> None:
 
 def refuse_cassandra(path: Path, head: str) -> None:
     """That format is known by its first lines, whatever the file is called."""
-    if CASSANDRA.search(head):
+    if _CASSANDRA.search(head[:10_000]):
         refuse_other_forms(path, ".mdp")

@@ -34,7 +34,7 @@ USUAL_HEADINGS = {
     + " TimeLimit.truncated info.TimeLimit.truncated",
     "start": "start start_probability is_start initial initial_probability",
     "episode": _each(_KEY, "episode ep trajectory traj session game") + " eps_id",
-    "subject": _each(_KEY, _SUBJECTS) + " id agent_id agent_index member_id subscriber_id student_id",
+    "subject": _each(_KEY, _SUBJECTS) + " agent_id agent_index member_id subscriber_id student_id",
     "step": "step timestep step_id t step_number step_no step_num step_index step_idx",
     "time": "time timestamp datetime date ts event_time event_date created_at logged_at",
     "q": "q q_value action_value",

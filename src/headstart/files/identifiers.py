@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from headstart.arrays import Ints
 from headstart.files.headings import spelling, spellings_of
 from headstart.files.sheet import Sheet
 
@@ -34,7 +35,11 @@ def is_id(sheet: Sheet, heading: str) -> bool:
         is_like_one = all(int(after) == int(before) + 1 for before, after in pairwise(cells))
     else:
         is_like_one = not any(map(_MEASUREMENT.match, cells))
-    return is_like_one and bool(sheet.frame[heading].is_unique)
+    return is_like_one and not recurs(sheet.codes(heading))
+
+
+def recurs(codes: Ints) -> bool:
+    return bool(codes.max() + 1 < len(codes))
 
 
 def is_subject(heading: str) -> bool:

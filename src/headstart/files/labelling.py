@@ -154,6 +154,7 @@ def _respelt(strays: pd.Series, labels: pd.Series) -> pd.Series:
 
     def plain(texts: pd.Series) -> pd.Series:
         texts = texts.str.replace(r"np\.\w+\(([^()]*)\)", r"\1", regex=True)
+        texts = texts.replace({"True": "1", "False": "0"})
         return texts.str.replace(r"^(-?\d+),0+$|(\d)\.0*([^\d.]|$)", r"\1\2\3", regex=True)
 
     known = labels.set_axis(plain(labels))

@@ -100,6 +100,13 @@ class Sheet(Cells):
         is_blank = cell == "" if isinstance(cell, str) else pd.isna(cell) is True
         return cells.iloc[are_blank(cells).argmin()] if is_blank else cell
 
+    def codes(self, heading: str) -> Ints:
+        """The number of each row's cell, as it stands. It is lean where `distinct` would list millions."""
+        cells = self.frame[heading]
+        return np.asarray(
+            pd.factorize(cells.map(str) if cells.dtype.kind == "O" else cells, use_na_sentinel=False)[0]
+        )
+
     def distinct(self, heading: str) -> tuple[Ints, list[Any]]:
         """A code for each row, and the value that each code stands for. A blank is ""."""
         cells = self.frame[heading]
@@ -158,6 +165,11 @@ class Sheet(Cells):
         )
         codes, values = self.each(heading, lambda cell: self.number(cell, shown))
         return np.array(values, np.float64)[codes]
+
+    def holds_numbers(self, heading: str) -> bool:
+        with suppress(InputError):
+            return not np.isnan(self.any_numbers(heading)).all()
+        return False
 
     def number(self, cell: Any, shown: Iterable[str] = ()) -> float:
         """One cell as a number; NaN if it is blank. `shown` are the decimal marks of those around it."""

@@ -77,7 +77,11 @@ class _Choice:
 
 
 def improve(
-    log: Source, discount: float = DEFAULT_DISCOUNT, *, columns: Columns | None = None
+    log: Source,
+    discount: float = DEFAULT_DISCOUNT,
+    *,
+    columns: Columns | None = None,
+    encoding: str | None = None,
 ) -> Improvement:
     """Find a policy that departs from the logged behaviour only where the log supports that.
 
@@ -85,12 +89,13 @@ def improve(
     an action can look good only because it was taken in easy cases.
 
     Args:
-        log: A CSV or Parquet file, or a DataFrame, with a state, an action and a reward on each row,
+        log: A CSV, Parquet or Excel file, or a DataFrame, with a state, an action and a reward on each row,
             and either the next state or the marks of episodes.
         columns: The heading, or headings, for each role whose column has an unusual name.
+        encoding: That of a CSV file, where it is not to be detected.
     """
     discount = check_number("discount", discount, 0, 1)
-    steps, reward = _read(log, discount, columns)
+    steps, reward = _read(log, discount, columns, encoding)
     pa.default_memory_pool().release_unused()  # the cells of a long log, which Arrow would hold on to
     model = LogModel(steps, reward, discount)
     choice = _iterate(model)
@@ -100,8 +105,10 @@ def improve(
     return Improvement(states, actions, policy[: model.elsewhere], changes, len(reward))
 
 
-def _read(source: Source, discount: float, columns: Columns | None) -> tuple[Steps, Floats]:
-    sheet = without_closing_rows(read_sheet(source, columns=columns))
+def _read(
+    source: Source, discount: float, columns: Columns | None, encoding: str | None
+) -> tuple[Steps, Floats]:
+    sheet = without_closing_rows(read_sheet(source, columns=columns, encoding=encoding))
     log = read_steps(sheet, episodes := Episodes(sheet))
     if log.reward is None:
         raise sheet.lacks("reward")

@@ -96,6 +96,11 @@ class Labels:
             return str(self[position])
         return ", ".join(f"{name}={part}" for name, part in zip(self.keys.names, self[position], strict=True))
 
+    def listed(self, most: int = 30) -> str:
+        """The labels in order, for a message."""
+        shown = (repr(self.text(position)) for position in range(min(len(self), most)))
+        return ", ".join(shown) + ", ..." * (len(self) > most)
+
     def observations(self) -> list[Any]:
         """What a user's function is given for each label."""
         return list(self)

@@ -76,6 +76,7 @@ class Cases(Advice):
         utility: Utility = "reward",
         memory: int | None = None,
         columns: "Columns | None" = None,
+        encoding: str | None = None,
     ) -> Self:
         """Cases from a file or DataFrame with a state, an action and a reward in each row.
 
@@ -86,7 +87,9 @@ class Cases(Advice):
         from headstart.files.closing import without_closing_rows
         from headstart.files.sheet import read_sheet
 
-        sheet = without_closing_rows(read_sheet(source, columns=columns, expected=problem.states.columns))
+        sheet = without_closing_rows(
+            read_sheet(source, columns=columns, expected=problem.states.columns, encoding=encoding)
+        )
         log, state, action, *_ = logged_choices(sheet, problem)
         if log.reward is None:
             raise sheet.lacks("reward")

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from headstart.arrays import Flags
 from headstart.checks import MAX_STATES
 from headstart.errors import InputError
-from headstart.files.decoding import encoding_of
+from headstart.files.decoding import head_in_ascii, text_of
 from headstart.files.forms import refuse_cassandra
 
 _MOST_BYTES = 8 * MAX_STATES
-_HEAD_BYTES = 2**14
 _HEADER = re.compile(r"\s*type\s+\w+\s*\n(?P<sizes>(?:\s*(?:height|width)\s+\d{1,9}\s*\n){2})\s*map[ \t]*\n")
 _SEPARATORS = " \t,;"
 _SEPARATED_ROW = re.compile(rf"[{_SEPARATORS}]*+(?:[^{_SEPARATORS}](?:[{_SEPARATORS}]++|$))*+")
@@ -38,10 +37,7 @@ def is_drawing(source: object) -> bool:
 
 def head_of(path: str | Path) -> str | None:
     """How a `.txt` file starts, to tell what it holds; None for any other file."""
-    if Path(path).suffix.lower() != ".txt":
-        return None
-    # Only ASCII is looked at, which every encoding keeps; UTF-16 puts zeros between.
-    return _bytes_of(Path(path), _HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+    return head_in_ascii(Path(path)) if Path(path).suffix.lower() == ".txt" else None
 
 
 def name_and_text(source: str | Path, unnamed: str, encoding: str | None = None) -> tuple[str, str]:
@@ -49,22 +45,13 @@ def name_and_text(source: str | Path, unnamed: str, encoding: str | None = None)
     if isinstance(source, str) and "\n" in source:
         name, text = unnamed, source
     else:
-        data = _bytes_of(Path(source), _MOST_BYTES + 1)
-        name, text = str(source), data.decode(encoding_of(Path(source), data, encoding), "replace")
-        refuse_cassandra(Path(source), text[:_HEAD_BYTES])
+        name, text = str(source), text_of(Path(source), encoding, _MOST_BYTES + 1)
+        refuse_cassandra(Path(source), text)
     if len(text) > _MOST_BYTES:
         raise InputError(f"{name} is too large; a map may have {MAX_STATES:,} cells")
     if not text.strip():
         raise InputError(f"{name} is empty")
-    return name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _bytes_of(path: Path, most: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(most)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    return name, text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)

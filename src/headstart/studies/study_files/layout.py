@@ -74,6 +74,7 @@ class AdviceTable(_Table):
     source: Any
     kind: str | None = None
     columns: dict[str, str | list[str]] | None = None
+    encoding: str | None = None
 
 
 class LearnerTable(_Table):

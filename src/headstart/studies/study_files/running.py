@@ -116,6 +116,7 @@ def _advice(table: AdviceTable, problems: Mapping[str, Problem], folder: Path) -
                 problem,
                 kind=table.kind,
                 columns=table.columns,
+                encoding=table.encoding,
             )
             for each in files
         ]

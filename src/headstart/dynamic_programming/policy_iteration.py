@@ -75,7 +75,7 @@ class PolicyIteration:
 
     def _iterate(self) -> Improvement:
         """Rounds of sweeps, evaluation and improvement. Switching grows rarer while it gains little."""
-        max_sweeps, idle, failed_switches, rounds_to_switch = TURN, 0, 0, 0
+        max_sweeps, idle, changes, failed_switches, rounds_to_switch = TURN, 0, math.inf, 0, 0
         policy, guess = self.policy.copy(), self.values.copy()
         while True:
             rule = StoppingRule(self._relative, max_sweeps=max_sweeps)
@@ -95,11 +95,12 @@ class PolicyIteration:
             if (converged and not last.changes) or idle >= _MOST_IDLE_ROUNDS or self.values.max() == np.inf:
                 return last
             self._show(last)
+            is_creeping, changes = 0 < changes <= 2 * last.changes, last.changes
             if not exact:
                 max_sweeps = min(2 * max_sweeps, UNLIMITED // 2)
             elif rounds_to_switch:
                 rounds_to_switch -= 1
-            elif last.changes and self._switch_policies(policy, guess, rule) <= 4 * last.changes:
+            elif is_creeping and self._switch_policies(policy, guess, rule) <= 4 * changes:
                 failed_switches += 1
                 rounds_to_switch = 2 ** (failed_switches // 2) - 1
 

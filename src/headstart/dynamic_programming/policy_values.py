@@ -2,7 +2,7 @@
 
 A policy is an action for each state, or states x actions probabilities. At discount 1 and without a
 horizon, one that may never end is worth -inf or +inf if it goes on losing or gaining, the finite sum
-if its cycles pay nothing, and NaN if the sum is undefined.
+if its cycles earn nothing, and NaN if the sum is undefined.
 """
 
 from dataclasses import replace

@@ -223,7 +223,7 @@ def test_the_time_limit_is_not_an_ending():
 def test_missing_pairs_and_labels(discount, options):
     problem = problem_of([(0, 1, 1, 1, -2, False), (1, 0, 2, 1, -4, False)], discount=discount)
     labels = Labels("state", pd.Index(["NA", "007", "end"])), Labels("action", pd.Index(["rest", "go"]))
-    solution = hs.solve(replace(problem, states=labels[0], actions=labels[1]), **options)
+    solution = hs.solve(replace(problem, observations=labels[0], actions=labels[1]), **options)
     value = -2 - 4 * discount
     assert_array_equal(solution.policy, np.array([1, 0, -1]), strict=True)
     assert_array_equal(solution.q, [[-np.inf, value], [-4, -np.inf], [-np.inf, -np.inf]])

@@ -18,6 +18,8 @@ SAVERS = {
     "savetxt.txt": lambda path: np.savetxt(path, Q, header="values for the lake"),
     "header.txt": lambda path: np.savetxt(path, Q[:, ::-1], header="up right down left"),
     "commas.csv": lambda path: NAMED.to_csv(path, sep=";", decimal=",", header=False),
+    "quoted.csv": lambda path: NAMED.to_csv(path, header=False, index=False, quoting=1),
+    "remarks.csv": NAMED.assign(remarks="checked").to_csv,
     "array.csv": lambda path: pd.DataFrame(Q).to_csv(path, index=False),
     "indexed.csv": lambda path: pd.DataFrame(Q).to_csv(path),
     "shuffled.csv": SHUFFLED.to_csv,

@@ -168,7 +168,7 @@ def test_a_star_that_rows_lead_to_is_a_label(load):
 
 
 def test_a_wide_table_has_a_column_for_each_next_state(load):
-    wide = load("good,run,0.8,0.1,0.1,1", "broken,fix,1,,0,-2", header="state,action,good,broken,gone,reward")
+    wide = load("good,run,0.8,0.1,0.1,1", "broken,fix,1,,0,-2", header="State,Action,Good,Broken,gone,reward")
     long = load("good,run,good,.8,1", "good,run,broken,.1,1", "good,run,gone,.1,1", "broken,fix,good,1,-2")
     assert (list(wide.states), hs.solve(wide).value) == (list(long.states), hs.solve(long).value)
 

@@ -57,7 +57,8 @@ def _actions_in(headings: list[str], actions: Labels) -> list[int]:
 
 def _with_states(sheet: Sheet, problem: Problem) -> Sheet:
     """pandas keeps the states in its index. One that only counts the rows must count all states."""
-    has_other_columns = len(sheet.headings) > 1 and UNKNOWN in problem.actions.find(sheet.headings)
+    headings = [heading for heading in sheet.headings if heading != sheet.column("note")]
+    has_other_columns = len(headings) > 1 and UNKNOWN in problem.actions.find(headings)
     if has_other_columns or not problem.can_be_listed:
         return sheet
     counted = list(map(str, range(len(sheet))))

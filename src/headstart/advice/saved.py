@@ -15,7 +15,7 @@ from headstart.files.writing import printable
 from headstart.problems.labels import UNKNOWN
 from headstart.problems.problem import Problem
 
-_NUMBER = r"[+-]?(?:[\d.]+(?:e[+-]?\d+)?|inf|nan)"
+_NUMBER = r'"?[+-]?(?:[\d.]+(?:e[+-]?\d+)?|inf|nan)"?'
 _OPENS_WITH_NUMBERS = re.compile(
     rf"(?:\s*#[ \w].*\n)*\s*{_NUMBER}(?:[,; \t]+{_NUMBER})*+[, \t]*(?:[\r\n]|$)", re.IGNORECASE
 )
@@ -63,7 +63,7 @@ def _only_array(path: Path) -> Any:
 
 
 def _from_text(text: str, problem: Problem) -> Any:
-    lines = [line.rstrip(",; \t") for line in text.splitlines() if line.strip()]
+    lines = list(filter(None, (line.rstrip(",; \t") for line in text.replace('"', "").splitlines())))
     separator = next((each for each in ";\t," if each in lines[-1]), None)
     numbers = np.loadtxt(
         [line if separator == "," else line.replace(",", ".") for line in lines], delimiter=separator, ndmin=2

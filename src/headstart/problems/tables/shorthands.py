@@ -12,6 +12,7 @@ from headstart.checks import MAX_PAIRS
 from headstart.errors import InputError
 from headstart.files.labelling import action_columns, number_labels, rewards, state_columns, unused_columns
 from headstart.files.sheet import Sheet
+from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.tables.illegal import of_legal_actions
 
 _EVERY_STATE = ("*", "any", "all", "else", "otherwise")
@@ -27,8 +28,11 @@ def _long(sheet: Sheet) -> Sheet:
     state, following = state_columns(sheet)
     if following or len(state) > 1:
         return sheet
-    label_of = {str(label): label for label in sheet.distinct(state[0])[1]}
-    if not (headings := [each for each in sheet.headings if each in label_of and each != state[0]]):
+    states = Labels("state", pd.Index(sheet.distinct(state[0])[1], dtype=object, tupleize_cols=False))
+    found = zip(sheet.headings, states.find(sheet.headings), strict=True)
+    roles = {*state, *action_columns(sheet), sheet.column("reward")}
+    label_of = {heading: states[at] for heading, at in found if at != UNKNOWN and heading not in roles}
+    if not (headings := list(label_of)):
         return sheet
     headings += [each for each in unused_columns(sheet, "start") if each not in label_of]
     chances = np.column_stack([sheet.numbers(heading, blank=0.0) for heading in headings])
@@ -57,7 +61,7 @@ def _without_wildcards(sheet: Sheet) -> Sheet:
         sheet, stars = replace(sheet, frame=frame), (stars + is_wild)[row]
     if not stars.any():
         return sheet
-    _, (pair,) = number_labels(sheet, "state", [*state, *action])
+    _, (pair,) = number_labels(sheet, "state or action", [*state, *action])
     kept = stars == pd.Series(stars).groupby(pair).transform("min").to_numpy()
     return replace(sheet, frame=sheet.frame[kept]) if stars[kept].any() else given  # else it is a label
 

@@ -2,13 +2,14 @@
 
 import logging
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
@@ -20,7 +21,7 @@ from headstart.files.writing import printable
 BLANK = -1
 _NEVER_STATE = ("action", "reward", "done", "truncated", "episode", "propensity", "log_propensity")
 _OTHER_ROLES = ("next_state", "probability", "cost", "step", "time", "note")
-_WORD = re.compile(r"^\s*[^\W\d_]{2}[\w -]*\.?\s*$")
+_WORD = re.compile(r"[^\W\d_]{2}[\w -]*")
 _WHOLE = r"(0|-?[1-9][0-9]{0,17})"
 
 
@@ -131,8 +132,8 @@ def _number_part(sheet: Sheet, headings: Sequence[str]) -> tuple[pd.Index, list[
     columns = [sheet.distinct(heading) for heading in headings]
     texts = [list(map(str, values)) for _, values in columns]
     spelt = pd.Series([text for each in texts for text in each], dtype=str)
-    own, others = spelt[: len(texts[0])], spelt[len(texts[0]) :]
-    if len(strays := others[~others.isin(own) & (others != "")]):
+    own, (seen, _) = spelt[: len(texts[0])], pd.factorize(spelt)
+    if len(strays := spelt[(seen > seen[: len(own)].max()) & (spelt != "")]):
         spelt[strays.index] = _respelt(strays, own)
     is_whole = spelt.str.fullmatch(_WHOLE) | (spelt == "")
     filled = np.flatnonzero(spelt != "")
@@ -164,12 +165,16 @@ def _respelt(strays: pd.Series, labels: pd.Series) -> pd.Series:
 
 def refuse_twins(sheet: Sheet, headings: Sequence[str], meant: Collection[Any] = ()) -> None:
     """`Home` among many a `home` is a slip. Single letters and boards, such as `xO.`, may differ by case."""
-    labels = dict.fromkeys(label for heading in headings for label in sheet.distinct(heading)[1])
+    if not any(map(str.isalpha, str(sheet.first(headings[0])))):
+        return
+    found = [label for heading in headings for label in sheet.labels(heading) if isinstance(label, str)]
+    labels = pa.array(found, pa.string()).unique()
+    words = pc.utf8_trim(pc.utf8_normalize(labels, "NFKC"), " \t.")
     seen: dict[str, str] = {}
-    for label in (each for each in labels if isinstance(each, str) and _WORD.search(each)):
-        word = unicodedata.normalize("NFKC", label).strip().rstrip(".")
-        if word in (word.lower(), word.upper(), word.title(), word.capitalize()):
-            twin = seen.setdefault(word.casefold(), label)
+    for place in np.flatnonzero(pc.utf8_lower(words).to_pandas().duplicated(keep=False)):
+        label, word = labels[place].as_py(), words[place].as_py()
+        if _WORD.fullmatch(word) and word in (word.lower(), word.upper(), word.title(), word.capitalize()):
+            twin = seen.setdefault(word.lower(), label)
             for heading in headings if twin != label and not (twin in meant and label in meant) else ():
                 fault = f"{label!r} and {twin!r} are two labels; spell them alike, or further apart"
                 codes, values = sheet.distinct(heading)

@@ -27,6 +27,7 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Columns = Mapping[str, str | Sequence[str]]
 """For a role such as "state", the heading of its column, or of each of its columns."""
 
+_MOST_KEPT_LABELS = 1_000_000
 _MAY_BE_UNTIDY = r"^[ ']| $|[^ -~]"
 
 
@@ -41,6 +42,7 @@ class Sheet(Cells):
 
     chosen: dict[str, list[str]] = field(default_factory=dict)
     by_key: dict[str, list[str]] = field(default_factory=dict)
+    _labels: dict[str, list[Any]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -107,6 +109,10 @@ class Sheet(Cells):
             pd.factorize(cells.map(str) if cells.dtype.kind == "O" else cells, use_na_sentinel=False)[0]
         )
 
+    def labels(self, heading: str) -> list[Any]:
+        """The values of `distinct`, without another pass over a long column if it has had one."""
+        return self._labels[heading] if heading in self._labels else self.distinct(heading)[1]
+
     def distinct(self, heading: str) -> tuple[Ints, list[Any]]:
         """A code for each row, and the value that each code stands for. A blank is ""."""
         cells = self.frame[heading]
@@ -124,7 +130,9 @@ class Sheet(Cells):
             values[code] = self._tidy(values[code])
         if len(untidy) and len(merged := dict.fromkeys(values)) < len(values):
             code_of = {value: code for code, value in enumerate(merged)}
-            return np.array([code_of[value] for value in values])[codes], list(merged)
+            codes, values = np.array([code_of[value] for value in values])[codes], list(merged)
+        if len(values) <= _MOST_KEPT_LABELS:
+            self._labels[heading] = list(values)
         return codes, values
 
     def each(self, heading: str, read: Callable[[Any], Any]) -> tuple[Ints, list[Any]]:

@@ -83,7 +83,7 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
     next_state = np.where(next_state == BLANK, state, next_state)
     _refuse_misspelt_endings(sheet, states, state, next_state, done)
     for headings in zip(state_headings, next_headings, strict=True) if states.keys.dtype.kind != "i" else ():
-        refuse_twins(sheet, headings, meant=set(sheet.distinct(headings[1])[1]))  # nothing leads to a slip
+        refuse_twins(sheet, headings, meant=set(sheet.labels(headings[1])))  # nothing leads to a slip
 
     table = Table.from_outcomes(
         (len(states), len(actions)),

@@ -16,7 +16,7 @@ from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.tables.illegal import of_legal_actions
 
 _EVERY_STATE = ("*", "any", "all", "else", "otherwise")
-_CONDITION = re.compile(r"^[<>!]=?|^not |\||\.\.| or ")
+_CONDITION = r"^[<>!]=?|^not |\||\.\.| or "
 
 
 def spelt_out(sheet: Sheet) -> Sheet:
@@ -28,7 +28,7 @@ def _long(sheet: Sheet) -> Sheet:
     state, following = state_columns(sheet)
     if following or len(state) > 1:
         return sheet
-    states = Labels("state", pd.Index(sheet.distinct(state[0])[1], dtype=object, tupleize_cols=False))
+    states = Labels("state", pd.Index(sheet.labels(state[0]), dtype=object, tupleize_cols=False))
     found = zip(sheet.headings, states.find(sheet.headings), strict=True)
     roles = {*state, *action_columns(sheet), sheet.column("reward")}
     label_of = {heading: states[at] for heading, at in found if at != UNKNOWN and heading not in roles}
@@ -68,13 +68,13 @@ def _without_wildcards(sheet: Sheet) -> Sheet:
 
 def _wild_states(sheet: Sheet, heading: str, partner: str) -> tuple[Flags, list[Any]]:
     """The rows for every state, and those states. A `*` that other states lead to is a label."""
-    _, labels = sheet.distinct(heading)
-    odd = [each for each in labels if isinstance(each, str) and (_is_every(each) or _CONDITION.search(each))]
+    labels = pd.Series([each for each in sheet.labels(heading) if isinstance(each, str)], dtype=str)
+    odd = labels[labels.str.lower().isin(_EVERY_STATE) | labels.str.contains(_CONDITION)].tolist()
     if not odd:
         return np.zeros(len(sheet), np.bool_), []
     state, after = _labels(sheet, heading), _labels(sheet, partner)
     reached = set(after[after != state])
-    unreached = [each for each in odd if each not in reached and not each == labels[0] == "all"]
+    unreached = [each for each in odd if each not in reached and not each == state[0] == "all"]
     plain = set(map(str, reached.difference(odd)))
     sheet.refuse(
         state.isin([each for each in unreached if _is_condition(each, plain)]).to_numpy(),
@@ -96,7 +96,7 @@ def _wild_states(sheet: Sheet, heading: str, partner: str) -> tuple[Flags, list[
 
 def _is_condition(label: str, states: set[str]) -> bool:
     """Whether it speaks of other states, as `low|high` and `>3` may."""
-    parts = {part.strip() for part in _CONDITION.split(label)} - {""}
+    parts = {part.strip() for part in re.split(_CONDITION, label)} - {""}
     return bool(parts) and parts <= states
 
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 import gymnasium
 import numpy as np
 from advice_measure import ADVICE, Task, geometric_mean
-from advice_problems import HELD_OUT, MAIN, OTHER
+from advice_problems import FRESH, HELD_OUT, MAIN, OTHER, TEMPTING
 from timing import use_one_core
 
 import headstart as hs
@@ -22,11 +22,12 @@ from headstart.training.batch import Batch
 
 LIMIT, Q_LEARNING_LIMIT, PEER_LIMIT = 500_000, 5_000_000, 10  # the last is times tuned Q-learning's steps
 TUNING_SEEDS = range(1000, 1008)
+GROUPS = {"Main": MAIN, "Other": OTHER, "Tempting": TEMPTING, "Held out": HELD_OUT | FRESH}
 
 
 @functools.cache
 def task(name):
-    return Task(*(MAIN | OTHER | HELD_OUT)[name])
+    return Task(*(MAIN | OTHER | HELD_OUT | TEMPTING | FRESH)[name])
 
 
 @functools.cache
@@ -105,12 +106,42 @@ def peers(seeds):
     print_row("Default learner", *(cell(*result) for result in ours))
 
 
-def right_advice(seeds):
-    print_head("With right advice: the share of the way to the optimum", "Problem", "Lowest", "Mean")
-    checkpoints = np.geomspace(50, 10_000, 30).astype(int)
-    for name in (*MAIN, "river", "noisy grid", "bandits"):
-        shares = np.array([task(name).shares("right", seed, checkpoints) for seed in seeds])
-        print_row(name, f"{shares.min(axis=1).mean():.2f}", f"{shares.mean():.3f}")
+def safety(seeds):
+    checkpoints = np.geomspace(50, 30_000, 30).astype(int)
+    title = "Runs over 5% of the way below the advice, at the checkpoint where there are most"
+    print_head(title, "Problems", "right", "mostly")
+    for group, names in GROUPS.items():
+        cells = []
+        for kind in ("right", "mostly"):
+            below = {
+                name: np.mean(
+                    [task(name).shortfalls(kind, seed, checkpoints) > 0.05 for seed in seeds], 0
+                ).max()
+                for name in names
+            }
+            cells.append(", ".join(f"{name} {share:.0%}" for name, share in below.items() if share) or "none")
+        print_row(group, *cells)
+
+
+def on_the_job(seeds):
+    steps = 50_000
+    print_head(
+        f"With max_loss=0.05 and mostly right advice, over {steps:,} steps",
+        *("Problem", "Runs ever 5% behind", "Median gain in reward"),
+    )
+    for name in ("garnet", "inventory", "repair"):
+        gains = np.array([task(name).gains(0.05, seed, steps) for seed in seeds])
+        print_row(name, f"{(gains.min(axis=1) < -0.05).mean():.0%}", f"{np.median(gains[:, -1]):+.0%}")
+
+
+def false_accusations(seeds):
+    budgets = 1_000, 3_000, 10_000, 100_000
+    print_head("Audits that accuse right advice", "Problem", *(f"{n:,} steps" for n in budgets))
+    for name in (*TEMPTING, "noisy grid", "bandits", "four rooms", *FRESH):
+        accusing = (
+            np.mean([task(name).audit_counts("right", seed, n)[0] > 0 for seed in seeds]) for n in budgets
+        )
+        print_row(name, *(f"{share:.0%}" for share in accusing))
 
 
 def audit(seeds):
@@ -178,7 +209,9 @@ PARTS = {
     "held-out": functools.partial(by_advice, "Held out", HELD_OUT),
     "baseline": baseline,
     "peers": peers,
-    "right-advice": right_advice,
+    "safety": safety,
+    "on-the-job": on_the_job,
+    "false-accusations": false_accusations,
     "audit": audit,
     "tetris": tetris,
     "cost": cost,

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -64,11 +65,33 @@ class Task:
         steps = np.array([self.steps_needed(learner, kind, seed, limit) for seed in seeds])
         return geometric_mean(np.minimum(steps, limit)), int(np.isinf(steps).sum())
 
-    def shares(self, kind, seed, checkpoints):
-        """How far the default learner's policy is from the random policy towards the optimum."""
-        advice, steps = list(self.advice(kind, seed)), int(checkpoints[-1])
-        curve = hs.learn(self.problem, advice=advice, steps=steps, checkpoints=checkpoints, seed=seed).curve
-        return (curve.value.to_numpy()[1:] - self.floor) / (self.solution.value - self.floor)
+    def gains(self, max_loss, seed, steps):
+        """The total reward over what mostly right advice would earn, after each episode from the tenth on.
+
+        For problems whose episodes all run to the time limit.
+        """
+        (advice,), limit = self.advice("mostly", seed), self.problem.time_limit
+        plain = replace(self.problem, discount=1.0)
+        earned = hs.evaluate(plain, advice.preference.argmax(axis=1), horizon=limit).value
+        batch, gains = Batch(self.problem, hs.ModelBased(max_loss), (advice,), [seed]), []
+        for episodes in range(10, steps // limit + 1):
+            batch.train("episodes", episodes)
+            gains.append((batch.cursors["score"][0] / episodes - earned) / abs(earned))
+        return gains
+
+    def shortfalls(self, kind, seed, checkpoints):
+        """How far the policy is below the advice, as a share of the way from random play to the optimum."""
+        (advice,) = self.advice(kind, seed)
+        batch, policies = (
+            Batch(self.problem, hs.ModelBased(), (advice,), [seed]),
+            [advice.preference.argmax(axis=1)],
+        )
+        for checkpoint in checkpoints:
+            batch.train("steps", checkpoint)
+            policies.append(batch.policies()[0])
+        distinct, which = np.unique(np.array(policies, np.int64), axis=0, return_inverse=True)
+        values = start_values(self.problem.table, distinct, self.problem.discount, self.horizon)[which]
+        return (values[0] - values[1:]) / max(self.solution.value - self.floor, TIE)
 
     def tuned_q_learning(self, seeds, limit):
         """The best of 20 settings. One is dropped once a run takes four times the best mean so far."""

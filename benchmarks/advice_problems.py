@@ -179,6 +179,61 @@ def repair(stages=15):
     return tabulated("repair", (stages, 3), outcomes, 0.97, 200)
 
 
+def ring(states, usual, rare, chance, *, time_limit=None, discount=0.99, noise=0.0):
+    """Both actions lead on round a ring. The first pays nothing; the second pays `usual`, or else `rare`."""
+
+    def outcomes(state, action):
+        on = (state + 1) % states
+        plain = [(1 - chance, on, usual, False), (chance, on, rare, False)] if action else [(1, on, 0, False)]
+        return with_noise(plain, noise) if noise else plain
+
+    return tabulated("ring", (states, 2), outcomes, discount, time_limit)
+
+
+def rare_ties(states=5, actions=3, chance=0.01):
+    """All actions are the same, and seldom pay."""
+
+    def outcomes(state, action):
+        return [(chance, (state + 1) % states, 1, False), (1 - chance, (state + 1) % states, 0, False)]
+
+    return tabulated("rare ties", (states, actions), outcomes, 0.99, None)
+
+
+def far_sighted(discount, seed=0):
+    """A random table without an end."""
+    random = np.random.default_rng(seed)
+
+    def outcomes(state, action):
+        reward, targets = random.random(), random.choice(50, 4, replace=False)
+        return [(p, to, reward, False) for p, to in zip(random.dirichlet(np.ones(4)), targets, strict=True)]
+
+    return tabulated("far-sighted", (50, 4), outcomes, discount, None)
+
+
+def thin_ice(length=12, chance=0.02):
+    """Walk to the goal, or skate two cells at once over ice that seldom breaks. Only the goal pays."""
+
+    def outcomes(cell, action):
+        on = cell + 1 + action
+        arrives = on >= length
+        moved = (1 - chance * action, 0 if arrives else on, arrives, arrives)
+        return [moved, (chance, 0, 0, True)] if action else [moved]
+
+    return tabulated("thin ice", (length, 2), outcomes, 0.995, 100)
+
+
+def trap(states=30, chance=0.005):
+    """A ring whose paying action may lead to a pit, where every step costs and nothing ends."""
+
+    def outcomes(state, action):
+        on = (state + 1) % states
+        if state == states:
+            return [(1, states, -3, False)]
+        return [(1 - chance, on, 1, False), (chance, states, 0, False)] if action else [(1, on, 0, False)]
+
+    return tabulated("trap", (states + 1, 2), outcomes, 0.99, 300)
+
+
 def gymnasium(name, discount, **options):
     return lambda: hs.load_problem(name, discount=discount, time_limit=200, **options)
 
@@ -209,4 +264,23 @@ HELD_OUT = {
     "minefield": (minefield, 0.95),
     "repair": (repair, 0.97),
     "dense garnet": (lambda: garnet(40, 5, 12, seed=5, discount=0.97, noise=0.1), 0.95),
+}
+# Rare large rewards, ties and a discount near 1, which tempt a learner away from right advice.
+TEMPTING = {
+    "rare disaster": (lambda: ring(100, 1, -300, 0.01), 0.95),
+    "rarer disaster": (lambda: ring(30, 1, -1000, 0.003, time_limit=200), 0.95),
+    "mild disaster": (lambda: ring(50, 1, -75, 0.02, time_limit=100, discount=0.95, noise=0.5), 0.95),
+    "rare jackpot": (lambda: ring(20, -1, 300, 0.01), 0.95),
+    "rare ties": (rare_ties, 0.95),
+    "far-sighted": (lambda: far_sighted(0.99999), 0.95),
+    "thin ice": (thin_ice, 0.95),
+    "trap": (trap, 0.95),
+}
+# More of that kind, which had no part in the design.
+FRESH = {
+    "short ring": (lambda: ring(7, 2, -900, 0.005, time_limit=50, discount=0.9), 0.95),
+    "noisy jackpot": (lambda: ring(40, -1, 500, 0.005, time_limit=300, noise=1.0), 0.95),
+    "undiscounted ring": (lambda: ring(60, 1, -250, 0.01, time_limit=120, discount=1.0), 0.95),
+    "thinner ice": (lambda: thin_ice(30, 0.012), 0.95),
+    "noisy garnet": (lambda: garnet(30, 4, 3, seed=7, discount=0.99, noise=2.0), 0.95),
 }

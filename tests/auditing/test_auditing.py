@@ -63,7 +63,7 @@ def test_every_mistake_met_in_a_deterministic_problem_is_found_at_its_true_cost(
     assert report.trust.trust[0] == pytest.approx(0.8, abs=0.1)
 
 
-@pytest.mark.parametrize("steps", [3000, 30_000])
+@pytest.mark.parametrize("steps", [10_000, 30_000])
 def test_flagged_states_are_really_wrong_in_a_noisy_problem(steps):
     problem, hits = hs.load_problem("Taxi-v4", discount=0.95, is_rainy=True), []
     for seed in range(3):

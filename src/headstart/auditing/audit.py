@@ -65,13 +65,14 @@ class Audit:
 
 def audit_batch(batch: Batch) -> Audit:
     """The audit of a batch's first run."""
-    if not isinstance(batch.agents, ModelAgent):
+    agents = getattr(batch.agents, "inner", None)
+    if not isinstance(agents, ModelAgent):
         raise InputError(f"only the default learner can audit advice, not {batch.learner.name}")
     if not batch.setup.advice:
         raise InputError("this run had no advice to audit; give learn some with advice=")
 
-    found = Snapshot.of(batch.agents)
-    examiner, names = AdvantageTest(found), [source.name for source in batch.setup.advice]
+    found = Snapshot.of(agents)
+    test, names = AdvantageTest(found, batch.problem.discount), [source.name for source in batch.setup.advice]
     advice, states, legal = batch.states.as_table(batch.setup.advice, batch.setup.legal)
     reports = [
         _Report(
@@ -79,7 +80,7 @@ def audit_batch(batch: Batch) -> Audit:
             (states, batch.problem.actions),
             legal,
             found.states,
-            examiner.examine(shares, source.rule_of),
+            test.examine(shares, source.rule_of),
         )
         for source, shares in zip(advice, found.shares, strict=True)
     ]

@@ -3,8 +3,12 @@
 In each state, the best of the actions that the source favours most is set against the best of the
 others. The gap between their Q-values is the *cost*. It is weighed against the errors of the two
 actions, the errors of the states that they lead to, and the chance that those states are worth more
-than has yet been found. Benjamini and Hochberg's rule then picks the states to report: among
-all states, and again within each rule that the pooled evidence speaks against.
+than has yet been found.
+
+Few visits can hide a rare large reward. Rewards of size b, which would close the gap, fail to turn up in n
+visits with the chance exp(−n cost / b). Adding b cost / 2n to the variance gives the normal tail that same
+exponent, with b the largest surprise met anywhere. Benjamini and Hochberg's rule then picks the states to
+report: among all states, and again within each rule that the pooled evidence speaks against.
 """
 
 from dataclasses import dataclass
@@ -15,6 +19,7 @@ import numpy as np
 from headstart.advice.advice import NO_RULE
 from headstart.arrays import Flags, Floats, Ints
 from headstart.learners.model_based.snapshot import Snapshot
+from headstart.learners.safe_improvement.contest import EXPOSURE
 
 if TYPE_CHECKING:
     from scipy.sparse import sparray
@@ -42,16 +47,18 @@ class Advantages:
 
 
 class AdvantageTest:
-    def __init__(self, found: Snapshot) -> None:
+    def __init__(self, found: Snapshot, discount: float) -> None:
         self._found, self._rows = found, np.arange(len(found.states))
         greedy_transitions = found.transitions_of(found.greedy)
         noise = np.random.default_rng(0).standard_normal((len(self._rows), _DRAWS))
         own_errors = found.error[self._rows, found.greedy, np.newaxis] * noise
-        self._value_errors = _accumulated(
-            greedy_transitions, own_errors
-        )  # draws of the error in each state's value
+        self._value_errors = _accumulated(greedy_transitions, own_errors)  # draws of each state's error
         self._upside = self._room_for_gain()
         self._visits = _accumulated(greedy_transitions.T, found.starts)
+        # Planning discounts a little where the problem does not, and advice is not to blame for that.
+        # The factor 2 is a margin.
+        impatience = 2 * (discount - found.discount) * np.abs(found.q[self._rows, found.greedy])
+        self._discounted_away = _accumulated(greedy_transitions, impatience)
 
     def _room_for_gain(self) -> Floats:
         """How much more each state may be worth, by way of actions tried too little or not at all."""
@@ -87,6 +94,10 @@ class AdvantageTest:
         variance = found.error[rows, advised] ** 2 + found.error[rows, better] ** 2
         variance += np.mean((after_advised @ self._value_errors - after_better @ self._value_errors) ** 2, 1)
         sure_cost = cost - np.maximum(after_advised @ self._upside - after_better @ self._upside, 0)
+        sure_cost -= np.abs(after_advised @ self._discounted_away - after_better @ self._discounted_away)
+        sure_cost -= found.tolerance
+        fewest = np.minimum(found.visits[rows, advised], found.visits[rows, better])
+        variance += found.largest_surprise * np.maximum(sure_cost, 0) / (2 * (fewest + 1))
         evidence = np.divide(sure_cost, np.sqrt(variance), out=np.zeros(len(rows)), where=contested)
         wrong = np.zeros(len(rows), np.bool_)
         rule = np.full(len(rows), NO_RULE)
@@ -105,7 +116,7 @@ class AdvantageTest:
             speaks=speaks,
             followed=followed,
             tested=contested | (followed & (favoured == found.legal).all(axis=1)),
-            wrong=wrong & (evidence > 0),
+            wrong=wrong & (evidence > 0) & (found.visits.sum() >= EXPOSURE),
             advised=advised,
             better=better,
             rule=rule,

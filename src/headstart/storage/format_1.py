@@ -6,6 +6,8 @@ from headstart.advice.advice import Advice
 from headstart.advice.dataset import Dataset
 from headstart.errors import InputError
 from headstart.files.archive import Arrays, within
+from headstart.learners.model_based.agent import ModelBased
+from headstart.storage.format_1_model_based import converted
 from headstart.training.batch import Batch
 
 
@@ -22,6 +24,11 @@ def advice(stored: list[dict[str, Any]], arrays: Arrays) -> tuple[Advice, ...]:
 def restore(batch: Batch, arrays: Arrays) -> None:
     """The arrays are in the order of a fresh batch's, and so are the fields of their records."""
     fresh = batch.to_arrays()
+    if isinstance(batch.learner, ModelBased):
+        agent = converted(within(arrays, "part.1."), within(fresh, "part.1."))
+        arrays = {
+            name: agent.get(name.removeprefix("part.1."), arrays.get(name, fresh[name])) for name in fresh
+        }
     saved = [each for name, each in arrays.items() if name.startswith(("part.", "live"))]
     if len(saved) != len(fresh):
         raise InputError("its learner was built differently; it was saved by another version of headstart")

@@ -128,6 +128,16 @@ class AdvicePrior(Part):
                 if model.legal[state, action]:
                     estimates[action].prior = max(estimates[action].prior / highest, 1e-12)
 
+    def pool(self, model: Model, state: int) -> float:
+        """Put the sum of the sources' stated shares into `shares`, and return the largest; 0 if silent."""
+        largest = 0.0
+        for action in range(len(self.shares)):
+            self.shares[action] = 0.0
+            for source in range(len(self.sources)):
+                self.shares[action] += self.weights[state, source, action] * model.legal[state, action]
+            largest = max(largest, self.shares[action])
+        return largest
+
     def add_evidence(self, model: Model, state: int, likelihoods: Floats) -> None:
         """Take the evidence of one state, where `likelihoods` is L p(a)."""
         for source in range(len(self.sources)):

@@ -1,6 +1,5 @@
 """The default learner: it learns a model, explores on purpose, and weighs advice by the evidence."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,34 +8,39 @@ from numpy.typing import NDArray
 
 from headstart.advice.dataset import Dataset
 from headstart.arrays import Floats, Record
+from headstart.checks import check_number
 from headstart.engine.contracts import Transition
-from headstart.engine.prng import PRNGKey
+from headstart.engine.prng import PRNGKey, below, fold_in
 from headstart.engine.tabular import TabularAgent
 from headstart.guidance.setup import Setup
 from headstart.jit.batching import map_per_run, memo, one_run, per_run, rows_of
-from headstart.jit.compiling import index, inline, kernel
+from headstart.jit.compiling import index, kernel
 from headstart.learners.learner import Learner
 from headstart.learners.model_based.advice_prior import advice_prior
-from headstart.learners.model_based.model import Model, empty_model
+from headstart.learners.model_based.convergence import FEWEST_ROUNDS, converge
+from headstart.learners.model_based.model import Model, empty_model, extended
 from headstart.learners.model_based.optimism import Optimism, fresh_optimism
 from headstart.learners.model_based.values import Values, initial_values
+from headstart.learners.safe_improvement.agent import Improvable, safe_agent
+from headstart.learners.safe_improvement.evidence import CHALLENGER, INCUMBENT
 from headstart.problems.problem import Problem
 
 # Planning for each step, in pairs and outcomes visited. It tapers off as steps come to change less.
 _ITERATION_WORK, _SWEEP_WORK, _TAPER = 130, 2100, 0.3
 _CACHED_SIZE, _UNCACHED_COST = 30_000, 7.0  # a visit costs more once the model outgrows the CPU's caches
-_CONVERGING_WORK, _LEAST_CONVERGING_WORK = 10, 400_000  # for each step so far; and in all
-_MOST_CONVERGING_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS, _TOLERANCE = 10_000_000, 3, 20, 5e-4
+_EXPLORED_VISITS = 200  # for each pair tried, before exploring starts to fade
+_LEAST_EXPLORED = 20_000  # steps
 _LOGGED_STEPS_AT_ONCE = 200_000
 
 _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown by this much
 
 
-class ModelAgent(TabularAgent):
+class ModelAgent(Improvable):
     model: Model
     values: Values
     optimism: Optimism
     converged: Values  # a copy that `update_policy` takes to convergence, so that looking changes nothing
+    frozen: NDArray[np.uint16]  # by visited state and policy: 1 + its action, or 0 to follow the advice
     trust_marks: Floats  # marks x (the step, then each source's trust)
     clock: Record
 
@@ -51,13 +55,13 @@ class ModelAgent(TabularAgent):
 
     def act(self, state: int, key: PRNGKey) -> int:
         visited = self._visited(state)
+        self.clock.explored += 1
         self.values.back_up(self.model, visited)
         return self.optimism.choose(self.model, self.values, visited, key)
 
     def learn(self, transition: Transition, key: PRNGKey) -> None:
         model, clock = self.model, self.clock
-        if self.remember(transition):
-            self.values.fit_imputation(model, transition)
+        self.remember(transition)
         visited = index(model.visited_index[transition.state])
         self.values.advice_prior.update_potentials(model, transition, self.values.estimates[visited])
         self.values.back_up(model, visited)
@@ -77,17 +81,16 @@ class ModelAgent(TabularAgent):
             clock.sweep_credit = 0
             self.optimism.sweep(model, self.values)
 
-    def remember(self, transition: Transition) -> bool:
-        """Add a step to the model, without any planning. Returns whether it had a new outcome."""
+    def remember(self, transition: Transition) -> None:
+        """Add a step to the model, without any planning."""
         model, values, visited = self.model, self.values, self._visited(transition.state)
         if not model.totals.steps and not transition.terminated and model.discount < 0.999:
             # Starting from this level makes learning indifferent to a shift of all rewards.
             values.v[visited] = values.summary.typical = transition.reward / (1 - model.discount)
         if not transition.terminated and not model.visited_index[transition.next_state]:
             self._meet(transition.next_state, values.v[visited])
-        is_novel = model.record(transition)
+        model.record(transition)
         self.optimism.meet(model, visited)
-        return is_novel
 
     def _visited(self, state: int) -> int:
         if not self.model.visited_index[state]:
@@ -113,10 +116,62 @@ class ModelAgent(TabularAgent):
             return
         self.clock.converged = self.model.totals.steps
         self.converged.copy_from(self.values, self.model.totals.visited_states)
-        _converge(self.converged, self.model)
+        converge(self.converged, self.model)
 
     def policy(self, state: int, key: PRNGKey) -> int:
-        return self.converged.policy(self.model, state, key)
+        visited = self.model.visited_index[state]
+        if self.model.visited_states[visited].visits:
+            return index(self.converged.states[visited].greedy)
+        return self._advised_action(state, key)
+
+    def is_advised(self, state: int) -> bool:
+        return self.values.advice_prior.pool(self.model, state) > 0
+
+    def action_of(self, policy: int, state: int, key: PRNGKey) -> int:
+        frozen = self.frozen[self.model.visited_index[state], policy]
+        if frozen and self.model.legal[state, frozen - 1]:
+            return index(frozen - 1)
+        return self._advised_action(state, key)
+
+    def _advised_action(self, state: int, key: PRNGKey) -> int:
+        """Of the actions that the advice favours most, the one of the highest Q and then prior odds."""
+        estimates = self.values.estimates[self.model.visited_index[state]]
+        advice = self.values.advice_prior
+        largest, legal, best = advice.pool(self.model, state), self.model.legal[state], (-np.inf, 0.0)
+        for action in range(len(estimates)):
+            merit = estimates[action].q, estimates[action].prior
+            advice.shares[action] = legal[action] and advice.shares[action] == largest
+            best = merit if advice.shares[action] and merit > best else best
+        while True:
+            action, key = below(key, len(estimates)), fold_in(key, 1)
+            is_best = advice.shares[action] and (estimates[action].q, estimates[action].prior) == best
+            if is_best or best[0] == -np.inf:
+                return action
+
+    def freeze_challenger(self, rival: int, key: PRNGKey) -> bool:
+        differs = False
+        for visited in range(1, self.model.totals.visited_states):
+            here, greedy = self.model.visited_states[visited], self.values.states[visited].greedy
+            if here.visits:
+                self.frozen[visited, CHALLENGER] = greedy + 1
+                differs = differs or greedy != self.action_of(rival, here.state, key)
+        return differs
+
+    def promote_challenger(self) -> None:
+        for actions in self.frozen:
+            actions[INCUMBENT] = actions[CHALLENGER]
+
+    def wants_to_explore(self) -> bool:
+        """The steps spent exploring grow, in the end, with the square root of all steps."""
+        fades_at = max(_EXPLORED_VISITS * self.model.totals.tried, _LEAST_EXPLORED)
+        return bool(self.clock.explored**2 <= fades_at * self.clock.steps)
+
+    def value_range(self) -> tuple[float, float]:
+        summary = self.values.summary
+        return summary.lowest - summary.typical, summary.highest - summary.typical
+
+    def is_like_a_start(self, state: int) -> bool:
+        return bool(self.model.visited_states[self.model.visited_index[state]].starts)
 
     def q_value(self, state: int, action: int) -> float:
         if self.clock.converged == self.model.totals.steps:
@@ -134,20 +189,8 @@ class ModelAgent(TabularAgent):
             values=self.values.grown(visited_states),
             optimism=self.optimism.grown(visited_states),
             converged=self.converged.grown(visited_states),
+            frozen=extended(self.frozen, visited_states),
         )
-
-
-@inline
-def _converge(values: Values, model: Model) -> None:
-    """Iterate until the values stop moving, or the work allowed is done."""
-    if model.totals.steps:
-        work = min(_LEAST_CONVERGING_WORK + _CONVERGING_WORK * model.totals.steps, _MOST_CONVERGING_WORK)
-        for _ in range(min(max(work // model.size(), _FEWEST_ROUNDS), _MOST_ROUNDS)):
-            if (
-                values.iterate(model)
-                <= _TOLERANCE * math.sqrt(values.summary.dispersion) + values.summary.tie
-            ):
-                break
 
 
 @dataclass(frozen=True)
@@ -155,8 +198,19 @@ class ModelBased(Learner):
     """The default learner. It has nothing to tune, and gains from advice that it finds to be good.
 
     It takes any number of sources, of any kind, and starts from the steps of any log among them.
-    `audit` tells where the advice turned out to be wrong.
+    `audit` tells where the advice turned out to be wrong. Its policy is the advice until fresh episodes
+    have shown a better one.
+
+    Attributes:
+        max_loss: Keeps the total reward while learning within this share of what the advice would have
+            earned, in 95% of runs. For learning on the job; it slows learning down.
     """
+
+    max_loss: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_loss is not None:
+            check_number("max_loss", self.max_loss, 0)
 
     @property
     def is_default(self) -> bool:
@@ -170,15 +224,26 @@ class ModelBased(Learner):
             values=initial_values(model, prior),
             optimism=fresh_optimism(model),
             converged=initial_values(model, prior),
+            frozen=per_run(np.zeros((*rows_of(model.visited_states).shape, 3), np.uint16)),
             trust_marks=per_run(np.zeros((1, _MARKS, 1 + len(setup.advice)))),
-            clock=memo(1, steps=0, iteration_credit=0, sweep_credit=0, converged=-1, marks=0, next_mark=0.0),
+            clock=memo(
+                1,
+                steps=0,
+                explored=0.0,
+                iteration_credit=0,
+                sweep_credit=0,
+                converged=-1,
+                marks=0,
+                next_mark=0.0,
+            ),
         )
         # The copy gives the two values an advice prior each.
         agent = map_per_run(agent, lambda _, rows: rows.copy())
         for source in setup.advice:
             if log := setup.states.experience(source):
                 agent = _with_experience(agent, log)
-        return map_per_run(agent, lambda _, rows: np.repeat(rows, setup.runs, axis=0))
+        agent = map_per_run(agent, lambda _, rows: np.repeat(rows, setup.runs, axis=0))
+        return safe_agent(agent, setup, setup.problem.discount, self.max_loss)
 
 
 def planning_discount(problem: Problem) -> float:
@@ -222,9 +287,9 @@ def _plan_after_log(agents: ModelAgent) -> None:
     """Catch up on the planning that `remember` left out."""
     agent = one_run(agents, 0)
     if agent.model.totals.steps:
-        _converge(agent.values, agent.model)
+        converge(agent.values, agent.model)
         agent.optimism.update_v_max(agent.model, agent.values)
         for visited in range(1, agent.model.totals.visited_states):
             agent.optimism.upper_bounds[visited] = agent.values.v[visited]
-        for _ in range(_FEWEST_ROUNDS):
+        for _ in range(FEWEST_ROUNDS):
             agent.optimism.sweep(agent.model, agent.values)

@@ -1,4 +1,4 @@
-"""Comparing the actions of one state by their estimates."""
+"""Comparing the actions of one state by their estimated values."""
 
 import math
 
@@ -11,9 +11,7 @@ ESTIMATE = np.dtype(
     [
         ("q", np.float64),
         ("error", np.float64),  # the standard error of q that comes from the pair's own outcomes
-        ("next_variance", np.float64),  # the variance of q that comes from the states that it leads to
         ("missing_mass", np.float64),
-        ("by_siblings", np.float64),
         ("prior", np.float64),  # the odds of being best, by advice: 1 for a favourite, 0 if not legal
     ]
 )
@@ -23,10 +21,7 @@ _DEFERENCE = 0.35  # errors that make up for each factor of e in the prior odds
 
 @inline
 def greedy_action(estimates: Records) -> int:
-    """The action of the highest Q, unless one with better prior odds comes close enough.
-
-    An action is not blamed for leading to states that are less well known than its rival's.
-    """
+    """The action of the highest Q, unless one with better prior odds comes close enough."""
     greedy, highest = 0, -math.inf
     for action in range(len(estimates)):
         if estimates[action].prior and estimates[action].q > highest:
@@ -35,10 +30,8 @@ def greedy_action(estimates: Records) -> int:
     for action in range(len(estimates)):
         estimate = estimates[action]
         if estimate.prior > best.prior:
-            uncertainty = _error_of_gap(estimate, best) + max(
-                math.sqrt(estimate.next_variance) - math.sqrt(best.next_variance), 0.0
-            )
-            margin = estimate.q + _DEFERENCE * uncertainty * math.log(estimate.prior / best.prior) - highest
+            deference = _DEFERENCE * math.log(estimate.prior / best.prior)
+            margin = estimate.q + deference * _error_of_gap(estimate, best) - highest
             if margin > advantage:
                 greedy, advantage = action, margin
     return greedy

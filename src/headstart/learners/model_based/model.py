@@ -72,8 +72,8 @@ class Model(Part):
         self.totals.stale = -1  # the outcome that led here is still to be recorded
         return visited
 
-    def record(self, transition: Transition) -> bool:
-        """Take in a step between visited states. Returns whether a tried pair did something new."""
+    def record(self, transition: Transition) -> None:
+        """Take in a step between visited states."""
         totals, visited = self.totals, self.visited_index[transition.state]
         pair = self.pairs[visited, transition.action]
         reached = index(END) if transition.terminated else self.visited_index[transition.next_state]
@@ -81,10 +81,9 @@ class Model(Part):
         while at and self.outcomes[at].visited != reached:
             at = self.outcomes[at].next
 
-        is_novel = pair.visits > 0 and not at
         if pair.visits:
             self.groups[pair.group].visits += 1
-            self.groups[pair.group].novel += is_novel
+            self.groups[pair.group].novel += not at
         else:
             totals.tried += 1
         if pair.visits == 1:
@@ -107,8 +106,6 @@ class Model(Part):
         )
         self.visited_states[visited].visits += 1
         totals.steps += 1
-        totals.episodes += transition.terminated or transition.truncated
-        return bool(is_novel)
 
     def _add_reward(self, pair: Record, outcome: Record, reward: float) -> None:
         outcome.count += 1
@@ -116,6 +113,8 @@ class Model(Part):
         outcome.reward += deviation / outcome.count
         sum_squares = deviation * (reward - outcome.reward)
         pair.sum_squares += sum_squares
+        if outcome.count > 1:
+            self.totals.largest_noise = max(self.totals.largest_noise, abs(deviation))
         noise = self.noises[int(outcome.visited == END)]
         noise.sum_squares += sum_squares
         noise.repeats += outcome.count > 1
@@ -145,6 +144,20 @@ class Model(Part):
             total += (outcome.count + self.totals.pseudo_count) * gain
             at = outcome.next
         return total / self.weight(pair)
+
+    def moments(self, pair: Record, v: Floats) -> tuple[float, float]:
+        """The same mean, and the variance."""
+        outcome, at = self.outcomes[pair.first], pair.first
+        first = outcome.reward + self.discount * v[outcome.visited]  # sums from it keep precision
+        total = squares = 0.0
+        while at:
+            outcome = self.outcomes[at]
+            weight = outcome.count + self.totals.pseudo_count
+            gap = outcome.reward + self.discount * v[outcome.visited] - first
+            total, squares = total + weight * gap, squares + weight * gap * gap
+            at = outcome.next
+        share = 1 / self.weight(pair)
+        return first + total * share, max(squares * share - (total * share) ** 2, 0.0)
 
     def missing_mass(self, pair: Record) -> float:
         """μ. Before any evidence it is 1 / 2(n + 1), which counts for two tries."""
@@ -194,7 +207,6 @@ def empty_model(setup: Setup, discount: float) -> Model:
         totals=memo(
             runs,
             steps=0,
-            episodes=0,
             visited_states=1,  # in use, with the end
             outcomes=1,  # in use, with the entry that ends lists
             tried=0,  # pairs
@@ -204,6 +216,7 @@ def empty_model(setup: Setup, discount: float) -> Model:
             pseudo_count=0.0,
             least_reward=math.inf,
             most_reward=-math.inf,
+            largest_noise=0.0,  # by which a reward has differed from its outcome's mean
         ),
     )
 

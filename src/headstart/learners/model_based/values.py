@@ -1,13 +1,13 @@
-"""What each action is believed to be worth, how surely, and which one to recommend.
+"""What each action is estimated to be worth, how surely, and which one is best.
 
-Let y = r + γV(s') over a pair's outcomes, m its mean, and g the guess at those not yet seen.
+Let y = r + γV(s') over the outcomes of a pair, and m its mean. A state's *mean* is that of m over its
+tried actions, and its *dispersion* is the variance of y over them all. Outcomes not yet seen, of mass μ,
+are taken to be like those of the state's other actions:
 
-    Q = (1 − μ) m + μ g
-    error² = variance(y) / (n + kα) + κ μ dispersion / n² + noise / n
+    Q = (1 − μ) m + μ mean
+    error² = variance(y) / (n + kα) + 2 μ dispersion / n² + noise / n
 
-A state's *mean* is the mean of m over its tried actions, and its *dispersion* the variance of y over
-them all. An untried action has Q = mean and error² = dispersion. The *greedy action* is the state's best
-action, where advice settles the calls that are within the errors, and V is about the greedy action's Q.
+An untried action has Q = mean and error² = dispersion. V is the Q of the greedy action.
 """
 
 import math
@@ -16,186 +16,97 @@ from typing import Self
 import numpy as np
 
 from headstart.arrays import Floats, Record, Records
-from headstart.engine.contracts import Transition
-from headstart.engine.prng import PRNGKey, below, fold_in
 from headstart.jit.batching import memo, per_run, rows_of
 from headstart.jit.compiling import Part, index
 from headstart.learners.model_based.advice_prior import AdvicePrior
 from headstart.learners.model_based.estimates import ESTIMATE, greedy_action, write_likelihoods
-from headstart.learners.model_based.imputation import SIBLINGS, Imputer, close_count, count_siblings, imputer
-from headstart.learners.model_based.model import END, Model, extended
+from headstart.learners.model_based.model import Model, extended
 
 _DISPERSION_PRIOR = 0.25  # what the whole problem's dispersion counts for, in actions
-_PENALTY_ERRORS, _PENALISED_BELOW = (
-    2.5,
-    1 / 3,
-)  # errors of the mean reward; and the prior odds at which it sets in
-_VARIANCE_DECAY = 0.9  # for each step back, at most; or a loop would keep its doubt, and its advice, for good
-_MAX_SHARE = 0.2  # the best action's share in V where advice leads, or a loop would drag all values down
 _EVALUATIONS = 4  # sweeps over the greedy actions alone, after each over all pairs
 _ROUNDING = 1e-9  # values this close, relative to the largest, are tied
 
 _STATE_ESTIMATE = np.dtype(
-    [
-        ("mean", np.float64),
-        ("dispersion", np.float64),
-        ("variance", np.float64),  # of V
-        ("penalty", np.float64),  # of V below the greedy action's Q
-        ("highest", np.float64),  # Q
-        ("max_share", np.float64),  # its share in V
-        ("greedy", np.uint32),
-    ],
+    [("mean", np.float64), ("earlier_v", np.float64), ("greedy", np.uint32), ("is_explored", np.bool_)],
     align=True,
 )
 
 
 class Values(Part):
     advice_prior: AdvicePrior
-    imputer: Imputer
-    v: Floats  # V, by visited state
-    siblings: Records  # by visited state
-    state_estimates: Records  # by visited state
+    v: Floats  # by visited state
+    states: Records  # by visited state
     estimates: Records  # by pair
-    likelihoods: Floats  # by action, for the advice prior to hear
+    likelihoods: Floats  # by action: room for the evidence of one state on the advice
     summary: Record
 
     def meet(self, model: Model, visited: int, value: float) -> None:
-        """Take in a new visited state, at a first guess of its value."""
-        self.v[visited] = self.siblings[visited].value = value
-        self.state_estimates[visited].variance = self.summary.prior_variance
+        """Take in a new state, at a first guess of its value."""
+        self.v[visited] = value
         self.advice_prior.set_priors(model, model.visited_states[visited].state, self.estimates[visited])
 
     def back_up(self, model: Model, visited: int) -> tuple[float, float]:
-        """Rate the actions of one visited state afresh. Returns its own dispersion, as a sum and a count."""
-        pairs, estimates, here = (
-            model.pairs[visited],
-            self.estimates[visited],
-            self.state_estimates[visited],
-        )
-        tried, total, sum_squares = 0, 0.0, 0.0
+        """Estimate the actions of one state afresh. Returns its own dispersion, as a sum and a count."""
+        pairs, estimates, here = model.pairs[visited], self.estimates[visited], self.states[visited]
+        tried, total, squares, here.is_explored = 0, 0.0, 0.0, True
         for action in range(len(pairs)):
             if pairs[action].visits and estimates[action].prior:
-                self._moments(model, pairs[action], estimates[action])
-                tried, total, sum_squares = (
-                    tried + 1,
-                    total + estimates[action].q,
-                    sum_squares + estimates[action].error,
-                )
+                mean, variance = model.moments(pairs[action], self.v)
+                estimates[action].q, estimates[action].error = mean, variance  # `_estimate` finishes them
+                tried, total, squares = tried + 1, total + mean, squares + variance
+            elif estimates[action].prior:
+                here.is_explored = False
         here.mean = total / tried if tried else self.v[visited]
         for action in range(len(pairs)):
             if pairs[action].visits and estimates[action].prior:
-                sum_squares += (estimates[action].q - here.mean) ** 2
+                squares += (estimates[action].q - here.mean) ** 2
         count = max(tried - 0.5, 0.0)
-        here.dispersion = (sum_squares + _DISPERSION_PRIOR * self.summary.dispersion) / (
-            count + _DISPERSION_PRIOR
-        )
+        dispersion = (squares + _DISPERSION_PRIOR * self.summary.dispersion) / (count + _DISPERSION_PRIOR)
         for action in range(len(pairs)):
-            self._estimate(model, pairs[action], estimates[action], here)
-
+            self._estimate(model, pairs[action], estimates[action], here.mean, dispersion)
         here.greedy = greedy_action(estimates)
-        chosen = estimates[here.greedy]
-        here.variance = chosen.error**2 + chosen.next_variance if tried else self.summary.prior_variance
-        here.penalty = self._penalty(model, visited)
-        here.highest = chosen.q
-        for estimate in estimates:
-            here.highest = max(here.highest, estimate.q) if estimate.prior else here.highest
-        here.max_share = _MAX_SHARE if here.highest > chosen.q else 0.0
-        self.v[visited] = chosen.q + here.max_share * (here.highest - chosen.q) - here.penalty
-        return sum_squares, count
+        self.v[visited] = estimates[here.greedy].q
+        return squares, count
 
-    def _moments(self, model: Model, pair: Record, estimate: Record) -> None:
-        """Leave the mean of y in `q`, and its variance in `error`, for `_estimate` to finish."""
-        outcome, at = model.outcomes[pair.first], pair.first
-        first = outcome.reward + model.discount * self.v[outcome.visited]  # sums from it keep precision
-        total = squares = shift = next_variance = 0.0
-        while at:
-            outcome = model.outcomes[at]
-            weight, value = outcome.count + model.totals.pseudo_count, self.v[outcome.visited]
-            gap = outcome.reward + model.discount * value - first
-            total, squares = total + weight * gap, squares + weight * gap * gap
-            shift += weight * (self.siblings[outcome.visited].value - value)
-            next_variance += weight * self.state_estimates[outcome.visited].variance
-            at = outcome.next
-        share = 1 / model.weight(pair)
-        estimate.q, estimate.error = first + total * share, max(squares * share - (total * share) ** 2, 0.0)
-        estimate.by_siblings = estimate.q + model.discount * shift * share
-        estimate.next_variance = min(model.discount**2, _VARIANCE_DECAY) * next_variance * share
-
-    def _estimate(self, model: Model, pair: Record, estimate: Record, here: Record) -> None:
+    def _estimate(self, model: Model, pair: Record, estimate: Record, mean: float, dispersion: float) -> None:
         if pair.visits and estimate.prior:
             estimate.missing_mass = model.missing_mass(pair)
-            estimate.q += estimate.missing_mass * (self.imputer.impute(estimate, here.mean) - estimate.q)
-            estimate.next_variance *= 1 - estimate.missing_mass
+            estimate.q += estimate.missing_mass * (mean - estimate.q)
             variance = estimate.error / model.weight(pair) + model.reward_variance(pair)
-            variance += self.imputer.fit.miss * estimate.missing_mass * here.dispersion / pair.visits**2
+            variance += 2 * estimate.missing_mass * dispersion / pair.visits**2
         else:
-            estimate.q, estimate.next_variance, variance = here.mean, 0.0, here.dispersion
+            estimate.q, variance = mean, dispersion
         estimate.error = math.sqrt(variance) + self.summary.tie
 
-    def _penalty(self, model: Model, visited: int) -> float:
-        """A loop of lucky rewards feeds its own values, so one against trusted advice is marked down."""
-        greedy, estimates = self.state_estimates[visited].greedy, self.estimates[visited]
-        pair, chosen, advised = model.pairs[visited, greedy], estimates[greedy], -math.inf
-        if chosen.prior >= _PENALISED_BELOW or not pair.visits:
-            return 0.0
-        for estimate in estimates:
-            advised = max(advised, estimate.q) if estimate.prior == 1 else advised
-        errors = _PENALTY_ERRORS * (1 - chosen.prior / _PENALISED_BELOW)
-        return float(min(errors * math.sqrt(model.reward_variance(pair)), max(chosen.q - advised, 0.0)))
-
-    def fit_imputation(self, model: Model, transition: Transition) -> None:
-        """Learn to guess from an outcome that is new to its pair, if its value is known."""
-        visited, reached = model.visited_index[transition.state], model.visited_index[transition.next_state]
-        here = self.state_estimates[visited]
-        if (
-            transition.terminated or model.visited_states[reached].visits
-        ) and here.dispersion > self.summary.tie**2:
-            found = transition.reward + (0.0 if transition.terminated else model.discount * self.v[reached])
-            self.imputer.learn(
-                self.estimates[visited, transition.action],
-                here.mean,
-                here.dispersion,
-                found,
-            )
-
-    def iterate(self, model: Model) -> float:
-        """One round of modified policy iteration over the whole model. Returns the largest change."""
-        summary, visited_states, is_advised = (
-            self.summary,
-            model.totals.visited_states,
-            len(self.advice_prior.sources) > 0,
-        )
-        sum_squares = count = change = 0.0
-        for turn in range(1, visited_states):
-            visited = index(visited_states - turn)  # rewards tend to lie beyond the visited states met first
+    def iterate(self, model: Model) -> None:
+        """One round of modified policy iteration over the whole model, and one update of the trust."""
+        summary, count, is_advised = self.summary, model.totals.visited_states, len(self.advice_prior.sources)
+        squares = actions = 0.0
+        for turn in range(1, count):
+            visited = index(count - turn)  # rewards tend to lie beyond the states met first
             state = model.visited_states[visited].state
             if not model.visited_states[visited].visits:
                 self.v[visited] = summary.typical
             if is_advised:
                 self.advice_prior.set_priors(model, state, self.estimates[visited])
-            before = self.v[visited]
-            own_squares, own_count = self.back_up(model, visited)
-            sum_squares, count = sum_squares + own_squares, count + own_count
-            change = max(change, abs(self.v[visited] - before))
-            count_siblings(model, visited, self.v, self.siblings)
-            if is_advised and own_count > 1:
+            self.states[visited].earlier_v = self.v[visited]
+            own_squares, own_actions = self.back_up(model, visited)
+            squares, actions = squares + own_squares, actions + own_actions
+            if is_advised and own_actions > 1:
                 write_likelihoods(model.pairs[visited], self.estimates[visited], self.likelihoods)
                 self.advice_prior.add_evidence(model, state, self.likelihoods)
-        summary.dispersion, summary.tests = sum_squares / max(count, 1.0), self.advice_prior.update_trust()
+        summary.dispersion, summary.tests = squares / max(actions, 1.0), self.advice_prior.update_trust()
 
         for sweep in range(_EVALUATIONS):
-            for turn in range(1, visited_states):
-                self._evaluate_greedy(model, turn if sweep % 2 else visited_states - turn)
-        self._summarise(visited_states)
-        return change
+            for turn in range(1, count):
+                self._evaluate_greedy(model, turn if sweep % 2 else count - turn)
+        self._remove_drift(count, model.discount)
+        self._summarise(count)
 
     def _evaluate_greedy(self, model: Model, visited: int) -> None:
         """Back up the greedy action alone, solving at once for any chance that it stays in place."""
-        here = self.state_estimates[visited]
-        pair, estimate = (
-            model.pairs[visited, here.greedy],
-            self.estimates[visited, here.greedy],
-        )
+        here = self.states[visited]
+        pair = model.pairs[visited, here.greedy]
         total, staying, at = 0.0, 0.0, pair.first
         if not at:
             return
@@ -208,75 +119,84 @@ class Values(Part):
             else:
                 total += weight * model.discount * self.v[outcome.visited]
             at = outcome.next
-        share = (1 - here.max_share) * (1 - estimate.missing_mass) / model.weight(pair)
-        imputed = (1 - here.max_share) * estimate.missing_mass * self.imputer.impute(estimate, here.mean)
-        rest = imputed + here.max_share * here.highest - here.penalty
-        self.v[visited] = (share * total + rest) / (1 - share * staying)
+        missing_mass = self.estimates[visited, here.greedy].missing_mass
+        share = (1 - missing_mass) / model.weight(pair)
+        self.v[visited] = (share * total + missing_mass * here.mean) / (1 - share * staying)
 
-    def _summarise(self, visited_states: int) -> None:
+    def _remove_drift(self, count: int, discount: float) -> None:
+        """Where a round moved all values alike, move them on by `stride` times as much.
+
+        With a discount near 1 their level would take forever to settle, and sweeps in place would favour
+        whichever states moved last. The stride doubles while the drift lasts, and the secant rule
+        shortens it once it has overshot.
+        """
+        summary, least, most = self.summary, math.inf, -math.inf
+        for visited in range(1, count):
+            change = self.v[visited] - self.states[visited].earlier_v
+            least, most = min(least, change), max(most, change)
+        drift, summary.change, summary.shift = (least + most) / 2, max(most, -least), 0.0
+        if most - least < abs(drift):
+            ratio = drift / summary.drift if summary.drift else 0.0
+            summary.stride = 2 * summary.stride + 1 if ratio > 0.5 else summary.stride / (1 - min(ratio, 0))
+            summary.stride = min(summary.stride, discount / (1 - discount))
+            summary.drift, summary.shift = drift, summary.stride * drift
+            for visited in range(1, count):
+                self.v[visited] += summary.shift
+
+    def _summarise(self, count: int) -> None:
         summary, highest, lowest, total = self.summary, -math.inf, math.inf, 0.0
-        for visited in range(1, visited_states):
+        worst = math.inf  # a state with untried actions may only look bad
+        for visited in range(1, count):
             value = self.v[visited]
-            close_count(self.siblings[visited], value)
             highest, lowest, total = max(highest, value), min(lowest, value), total + value
-        summary.highest, summary.typical = highest, total / (visited_states - 1)
-        summary.prior_variance = (highest - lowest) ** 2 + summary.dispersion
+            worst = min(worst, value) if self.states[visited].is_explored else worst
+        summary.highest, summary.typical = highest, total / (count - 1)
+        summary.lowest = min(worst, summary.typical)
         summary.tie = _ROUNDING * max(abs(highest), abs(lowest)) + 1e-100
-
-    def policy(self, model: Model, state: int, key: PRNGKey) -> int:
-        """The greedy action or, in a state where nothing has been tried, an action that advice favours."""
-        visited = model.visited_index[state]
-        if model.visited_states[visited].visits:
-            return index(self.state_estimates[visited].greedy)
-        estimates = self.estimates[END]  # no other use is made of this row
-        self.advice_prior.set_priors(model, state, estimates)
-        while estimates[below(key, len(estimates))].prior < 1:
-            key = fold_in(key, 1)
-        return below(key, len(estimates))
 
     def q_value(self, model: Model, state: int, action: int) -> float:
         visited = model.visited_index[state]
-        return float(
-            self.estimates[visited, action].q
-            if model.visited_states[visited].visits
-            else self.summary.typical
-        )
+        is_known = model.visited_states[visited].visits
+        return float(self.estimates[visited, action].q if is_known else self.summary.typical)
 
-    def copy_from(self, other: Self, visited_states: int) -> None:
-        for visited in range(visited_states):
-            self.v[visited], self.state_estimates[visited] = other.v[visited], other.state_estimates[visited]
-            self.siblings[visited] = other.siblings[visited]
+    def copy_from(self, other: Self, count: int) -> None:
+        for visited in range(count):
+            self.v[visited], self.states[visited] = other.v[visited], other.states[visited]
             for action in range(len(self.likelihoods)):
                 self.estimates[visited, action] = other.estimates[visited, action]
         for source in range(len(self.advice_prior.sources)):
             self.advice_prior.sources[source] = other.advice_prior.sources[source]
-        self.imputer.fit.blend, self.imputer.fit.miss = other.imputer.fit.blend, other.imputer.fit.miss
         mine, theirs = self.summary, other.summary
-        mine.dispersion, mine.typical = theirs.dispersion, theirs.typical
-        mine.prior_variance, mine.tie = theirs.prior_variance, theirs.tie
+        mine.dispersion, mine.typical, mine.tie = theirs.dispersion, theirs.typical, theirs.tie
+        mine.drift, mine.stride = theirs.drift, theirs.stride
 
-    def grown(self, visited_states: int) -> Self:
-        by_place = "v", "siblings", "state_estimates", "estimates"
-        return self._replace(**{name: extended(getattr(self, name), visited_states) for name in by_place})
+    def grown(self, count: int) -> Self:
+        return self._replace(
+            v=extended(self.v, count),
+            states=extended(self.states, count),
+            estimates=extended(self.estimates, count),
+        )
 
 
 def initial_values(model: Model, advice_prior: AdvicePrior) -> Values:
-    runs, visited_states, actions = rows_of(model.pairs).shape
+    runs, count, actions = rows_of(model.pairs).shape
     return Values(
         advice_prior=advice_prior,
-        imputer=imputer(runs),
-        v=per_run(np.zeros((runs, visited_states))),
-        siblings=per_run(np.zeros((runs, visited_states), SIBLINGS)),
-        state_estimates=per_run(np.zeros((runs, visited_states), _STATE_ESTIMATE)),
-        estimates=per_run(np.zeros((runs, visited_states, actions), ESTIMATE)),
+        v=per_run(np.zeros((runs, count))),
+        states=per_run(np.zeros((runs, count), _STATE_ESTIMATE)),
+        estimates=per_run(np.zeros((runs, count, actions), ESTIMATE)),
         likelihoods=per_run(np.zeros((runs, actions))),
         summary=memo(
             runs,
             dispersion=0.0,
             highest=0.0,  # of the values
+            lowest=0.0,  # of the states in which every action has been tried
             typical=0.0,
-            prior_variance=0.0,  # the variance of the value of a state where nothing has been tried
             tie=1e-100,
+            change=0.0,  # the largest in the latest round
+            drift=0.0,
+            stride=0.0,
+            shift=0.0,  # added to all values after the latest round
             tests=0.0,  # of advice, in states
         ),
     )

@@ -1,0 +1,160 @@
+"""Whether a policy has been shown to earn more than the advice.
+
+A *trial* follows one policy from a start, and gives one discounted return. Two policies' returns are
+compared by Welch's z. A few trials say nothing of what is rare, and may not vary at all, so each side
+first gets one pseudo-trial that speaks for the advice: the policy's is as bad as its trials could
+plausibly go, and the advice's as good. A small lead therefore needs many trials wherever any step,
+exploration included, has met a large reward. This is the normal approximation to a Bayesian bootstrap
+with a pseudo-observation at the bound of the returns.
+"""
+
+import math
+
+import numpy as np
+
+from headstart.arrays import Record, Records
+from headstart.engine.contracts import Transition
+from headstart.jit.batching import memo, per_run
+from headstart.jit.compiling import Part
+from headstart.learners.safe_improvement.moments import MOMENTS, add, clear, move, with_pseudo_observation
+
+ADVICE, INCUMBENT, CHALLENGER, EXPLORER = range(4)
+
+_PSEUDO_TRIALS = 0.5
+_ADVICE_PSEUDO_TRIALS = 0.25
+_NEGLIGIBLE = 0.02  # the share of a return that a trial may leave out
+_MEMORY = 1.5  # a bad trial is remembered until the steps have grown by this much, twice
+
+
+class Evidence(Part):
+    discount: float
+    time_limit: float  # infinite if there is none
+    returns: Records  # by policy
+    rewards: Records  # by policy: of its steps that did not end an episode
+    trial: Record  # the one under way
+    seen: Record
+
+    def begin(self) -> None:
+        trial = self.trial
+        trial.steps, trial.total, trial.discounted, trial.weight = 0, 0.0, 0.0, 1.0
+
+    def observe(self, transition: Transition, value_range: tuple[float, float]) -> None:
+        """Take in any step at all, for how large a reward can be."""
+        seen, reward = self.seen, transition.reward
+        seen.setback, seen.windfall = value_range
+        seen.steps += 1
+        if transition.terminated:
+            seen.least_final_reward = min(seen.least_final_reward, reward)
+            seen.largest_final_reward = max(seen.largest_final_reward, abs(reward))
+        else:
+            seen.least_reward, seen.most_reward = (
+                min(seen.least_reward, reward),
+                max(seen.most_reward, reward),
+            )
+
+    def extend(self, policy: int, transition: Transition) -> None:
+        """Add a step to the trial."""
+        trial = self.trial
+        trial.steps += 1
+        trial.total += transition.reward
+        trial.discounted += trial.weight * transition.reward
+        trial.weight *= self.discount
+        if not transition.terminated:
+            add(self.rewards[policy], transition.reward, 1.0)
+
+    def is_settled(self) -> bool:
+        """Whether the discount leaves nothing that could matter to the trial's return."""
+        seen, weight = self.seen, self.trial.weight
+        span = max(seen.most_reward - seen.least_reward, seen.largest_final_reward)
+        scale = max(seen.most_return - seen.least_return, 0.0) or abs(self.trial.discounted)
+        return bool(weight < 1e-12 or (weight <= _NEGLIGIBLE and weight * span < _NEGLIGIBLE * scale))
+
+    def end(self, policy: int, is_cut: bool) -> None:
+        """Count the trial. One that is cut before its episode ends goes on at its own mean reward."""
+        trial, seen = self.trial, self.seen
+        value = trial.discounted
+        if is_cut and self.discount < 1:
+            value += trial.total / trial.steps * self._rest(trial.weight)
+        add(self.returns[policy], value, 1.0)
+        seen.least_return, seen.most_return = min(seen.least_return, value), max(seen.most_return, value)
+        if seen.steps > seen.forget_at:
+            seen.earlier_worst, seen.recent_worst = seen.recent_worst, math.inf
+            seen.forget_at = _MEMORY * seen.steps
+        if policy != EXPLORER:
+            seen.recent_worst = min(seen.recent_worst, value)
+
+    def _rest(self, weight: float) -> float:
+        """The summed discounts from the step of this weight to the time limit."""
+        return (weight - math.pow(self.discount, self.time_limit)) / (1 - self.discount)
+
+    def forget(self, policy: int) -> None:
+        clear(self.returns[policy])
+        clear(self.rewards[policy])
+
+    def promote(self) -> None:
+        move(self.returns[CHALLENGER], self.returns[INCUMBENT])
+        move(self.rewards[CHALLENGER], self.rewards[INCUMBENT])
+
+    def worst_case(self, policy: int) -> float:
+        """A trial that meets the least reward or the worst state, or goes as badly as any has of late.
+
+        Where episodes can end, it may also do so at once, or never.
+        """
+        seen, usual = self.seen, self.rewards[policy].mean
+        worst = min(seen.recent_worst, seen.earlier_worst, self.returns[policy].mean)
+        worst = min(worst, self.returns[policy].mean + min(seen.least_reward - usual, seen.setback))
+        horizon = self._rest(1.0) if self.discount < 1 else min(self.time_limit, 1e100)
+        worst = max(worst, min(seen.least_reward, 0) * horizon + min(seen.least_final_reward, 0))
+        if seen.least_final_reward < math.inf:
+            worst = min(worst, seen.least_final_reward, max(usual * horizon, seen.least_return))
+        return float(worst)
+
+    def best_case(self) -> float:
+        """A trial of the advice that meets the best reward or state, or goes as well as any has."""
+        luck = max(self.seen.most_reward - self.rewards[ADVICE].mean, self.seen.windfall)
+        return float(max(self.returns[ADVICE].mean + luck, self.seen.most_return))
+
+    def cautious_mean(self, policy: int) -> tuple[float, float]:
+        """The mean return with the pseudo-trial, and its variance."""
+        if policy == ADVICE:
+            return with_pseudo_observation(self.returns[ADVICE], self.best_case(), _ADVICE_PSEUDO_TRIALS)
+        return with_pseudo_observation(self.returns[policy], self.worst_case(policy), _PSEUDO_TRIALS)
+
+    def beats_advice(self, policy: int, errors: float) -> bool:
+        """Whether the policy leads by more than this many standard errors, pseudo-trials included."""
+        if not (self.returns[policy].count and self.returns[ADVICE].count):
+            return False
+        (mean, variance), (advised, advised_variance) = self.cautious_mean(policy), self.cautious_mean(ADVICE)
+        rounding = 1e-9 * abs(advised)
+        return mean - advised > errors * math.sqrt(variance + advised_variance) + rounding
+
+    def lead_over(self, rival: int) -> tuple[float, float]:
+        """How far the challenger's trials are ahead of the rival's as they stand, and the standard error."""
+        ours, theirs = self.returns[CHALLENGER], self.returns[rival]
+        pooled = (ours.sum_squares + theirs.sum_squares) / max(ours.count + theirs.count - 2, 1)
+        return ours.mean - theirs.mean, math.sqrt(pooled * (1 / ours.count + 1 / theirs.count))
+
+
+def no_evidence(runs: int, discount: float, time_limit: float) -> Evidence:
+    return Evidence(
+        discount=float(discount),
+        time_limit=float(time_limit),
+        returns=per_run(np.zeros((runs, 4), MOMENTS)),
+        rewards=per_run(np.zeros((runs, 4), MOMENTS)),
+        trial=memo(runs, steps=0, total=0.0, discounted=0.0, weight=1.0),
+        seen=memo(
+            runs,
+            steps=0,
+            least_reward=math.inf,  # of the steps that did not end an episode
+            most_reward=-math.inf,
+            least_final_reward=math.inf,
+            largest_final_reward=0.0,  # in magnitude
+            setback=0.0,  # the values of the worst and the best state, less the usual
+            windfall=0.0,
+            least_return=math.inf,
+            most_return=-math.inf,
+            recent_worst=math.inf,  # of the returns, without the explorer's
+            earlier_worst=math.inf,
+            forget_at=0.0,
+        ),
+    )

@@ -1,0 +1,41 @@
+"""The running mean and variance of a sample, by Welford's method."""
+
+import numpy as np
+
+from headstart.arrays import Record
+from headstart.jit.compiling import inline
+
+MOMENTS = np.dtype(
+    [
+        ("count", np.float64),
+        ("mean", np.float64),
+        ("sum_squares", np.float64),  # of the deviations from the mean
+    ]
+)
+
+
+@inline
+def add(sample: Record, value: float, weight: float) -> None:
+    sample.count += weight
+    deviation = value - sample.mean
+    sample.mean += weight * deviation / sample.count
+    sample.sum_squares += weight * deviation * (value - sample.mean)
+
+
+@inline
+def clear(sample: Record) -> None:
+    sample.count = sample.mean = sample.sum_squares = 0.0
+
+
+@inline
+def move(sample: Record, to: Record) -> None:
+    to.count, to.mean, to.sum_squares = sample.count, sample.mean, sample.sum_squares
+    clear(sample)
+
+
+@inline
+def with_pseudo_observation(sample: Record, value: float, weight: float) -> tuple[float, float]:
+    """The mean and its variance, had `value` been seen as well, with this weight."""
+    count, deviation = sample.count + weight, value - sample.mean
+    sum_squares = sample.sum_squares + deviation**2 * weight * sample.count / count
+    return sample.mean + deviation * weight / count, sum_squares / count**2

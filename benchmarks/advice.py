@@ -127,15 +127,17 @@ def on_the_job(seeds):
     steps = 50_000
     print_head(
         f"With max_loss=0.05 and mostly right advice, over {steps:,} steps",
-        *("Problem", "Runs ever 5% behind", "Median gain in reward"),
+        *("Problem", "Runs ever 5% behind", "The same, by the advice's own luck", "Gain: median, best"),
     )
     for name in ("garnet", "inventory", "repair"):
         gains = np.array([task(name).gains(0.05, seed, steps) for seed in seeds])
-        print_row(name, f"{(gains.min(axis=1) < -0.05).mean():.0%}", f"{np.median(gains[:, -1]):+.0%}")
+        luck = np.array([task(name).gains(0.0, seed, steps) for seed in seeds])
+        behind = (f"{(each.min(axis=1) < -0.05).mean():.0%}" for each in (gains, luck))
+        print_row(name, *behind, f"{np.median(gains[:, -1]):+.0%}, {gains[:, -1].max():+.0%}")
 
 
 def false_accusations(seeds):
-    budgets = 1_000, 3_000, 10_000, 100_000
+    budgets = 2_000, 10_000, 100_000
     print_head("Audits that accuse right advice", "Problem", *(f"{n:,} steps" for n in budgets))
     for name in (*TEMPTING, "noisy grid", "bandits", "four rooms", *FRESH):
         accusing = (

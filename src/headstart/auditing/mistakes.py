@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 FALSE_DISCOVERY_RATE = 0.05
 _MOST_EVIDENCE = 100.0  # in a deterministic problem, the errors are next to nothing
+_FEWEST_STEPS = 2 * EXPOSURE  # for rare rewards to show, both with the advice and without
 _DRAWS = 16
 _MOST_SWEEPS, _NEGLIGIBLE = 300, 1e-3
 
@@ -116,7 +117,7 @@ class AdvantageTest:
             speaks=speaks,
             followed=followed,
             tested=contested | (followed & (favoured == found.legal).all(axis=1)),
-            wrong=wrong & (evidence > 0) & (found.visits.sum() >= EXPOSURE),
+            wrong=wrong & (evidence > 0) & (found.visits.sum() >= _FEWEST_STEPS),
             advised=advised,
             better=better,
             rule=rule,

@@ -13,8 +13,8 @@ _ADVICE_EXPOSURE = 300
 _FIRST_FREEZE = 0.75  # of the exposure; the challenger's trials make up the rest
 _FEWEST_TRIALS = 2
 
-# In standard errors. The bar for adoption rises with the trials, as each is one more look at the data.
-_SQUARED_ERRORS_TO_ADOPT = 3.0  # ahead of the advice, plus the log of the trials
+# In standard errors. The bar for adoption rises with each look at the data, and each attempt.
+_SQUARED_ERRORS_TO_ADOPT = 3.0  # ahead of the advice, plus the log of trials x attempts
 _ERRORS_TO_STAY = 1.0  # ahead of the advice
 _ERRORS_TO_DROP = 1.0  # behind the advice; and as far behind the incumbent is a tie
 _ERRORS_TO_LOSE = 2.5  # behind the incumbent
@@ -52,6 +52,7 @@ class Contest(Part):
         self.evidence.forget(CHALLENGER)
         status.has_challenger, status.frozen_at = is_new, self.evidence.seen.steps
         status.beats_advice = status.has_explored = False
+        status.attempts += is_new
 
     def next_on_trial(self) -> int:
         """The policy of which one more trial would tell most, or `EXPLORER` if none is due."""
@@ -78,7 +79,7 @@ class Contest(Part):
         is_exposed = status.exposure >= EXPOSURE
         lead, error = evidence.lead_over(ADVICE)
         loses = lead <= _ERRORS_TO_DROP * (-error if age < _PATIENCE else error)
-        bar = math.sqrt(_SQUARED_ERRORS_TO_ADOPT + math.log(trials))
+        bar = math.sqrt(_SQUARED_ERRORS_TO_ADOPT + math.log(trials * status.attempts))
         status.beats_advice = evidence.beats_advice(CHALLENGER, bar)
         wins = status.beats_advice and is_tried and is_exposed
         if status.has_incumbent:
@@ -88,7 +89,7 @@ class Contest(Part):
         status.has_challenger = not (wins or loses or (age > _EXPIRY and is_exposed))
         if wins:
             evidence.promote()
-            status.has_incumbent = True
+            status.has_incumbent, status.attempts = True, 0
         return bool(wins)
 
     def judge_incumbent(self) -> None:
@@ -108,6 +109,7 @@ def new_contest(runs: int, evidence: Evidence) -> Contest:
             beats_advice=False,  # the challenger does
             has_explored=False,  # since it was frozen
             frozen_at=0,
+            attempts=0,  # challengers since one was last adopted
             exposure=0,
             advice_steps=0,
             trial_steps=0,  # taken for the sake of a comparison

@@ -107,7 +107,7 @@ def dask():
     print(f"A Dask task on Taxi costs the client and the scheduler {cost * 1e3:.1f} ms")
     for steps in (10**6, 10**8):
         seeds = split_into_jobs(
-            None, Training(problem, hs.QLearning(), ()), Budget.of(problem, steps), range(10**5), 1000
+            None, Training(problem, hs.QLearning(), ()), Budget.of(steps), range(10**5), 1000
         )[0].seeds
         seconds = time_in_runs(problem=problem, steps=steps, seeds=seeds)[0]
         print(f"Runs of {steps:,} steps make tasks of {seconds:.2f} s: work for {seconds / cost:,.0f} cores")

@@ -1,14 +1,16 @@
-"""Does a one-line heuristic help on CartPole?"""
+"""A rough rule balances CartPole for a while. What is better, and where is the rule wrong?"""
 
 import headstart as hs
 
 
-def follow_the_fall(observation):
-    _, _, angle, angular_velocity = observation
-    return "right" if angle + 0.2 * angular_velocity > 0 else "left"
+def follow_the_spin(observation):
+    *_, angular_velocity = observation
+    return "right" if angular_velocity > 0 else "left"
 
 
 if __name__ == "__main__":
     problem = hs.load_problem("CartPole-v1")
-    advice = hs.load_advice(follow_the_fall, problem)
-    print(hs.compare(problem, advice, steps=5_000, seeds=5))
+    run = hs.learn(problem, advice=follow_the_spin, steps=4000)
+    for name, policy in ("The rule", follow_the_spin), ("The new policy", run.policy):
+        print(f"{name} lasts {hs.evaluate(problem, policy, episodes=20).episode_return:.0f} steps.")
+    print(run.audit())

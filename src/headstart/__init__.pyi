@@ -9,6 +9,7 @@ from .dynamic_programming.solving import solve as solve
 from .errors import InputError as InputError
 from .evaluation.evaluating import Evaluation as Evaluation
 from .evaluation.evaluating import evaluate as evaluate
+from .evaluation.gain import Gain as Gain
 from .guidance.case_preference import CasePreference as CasePreference
 from .guidance.guidance import Guidance as Guidance
 from .guidance.preference import FadingPreference as FadingPreference
@@ -21,6 +22,7 @@ from .learners.double_q_learning import DoubleQLearning as DoubleQLearning
 from .learners.ensemble.ensemble import Ensemble as Ensemble
 from .learners.learner import Learner as Learner
 from .learners.model_based.agent import ModelBased as ModelBased
+from .learners.neural.learner import NeuralModelBased as NeuralModelBased
 from .learners.python_agents import Experience as Experience
 from .learners.python_agents import PythonAgent as PythonAgent
 from .learners.q_learning import QLearning as QLearning

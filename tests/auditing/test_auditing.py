@@ -22,14 +22,14 @@ def spoiled(problem, seed=0):
 
 
 @pytest.fixture(scope="module")
-def fold_in():
+def fork():
     """From 0, action 0 pays 1 and ends, and action 1 leads to 1, whose actions pay 3 and 2. 2 is cut off."""
     rows = [(0, 0, 0, 1, 1, True), (0, 1, 1, 1, 0, False), (1, 0, 0, 1, 3, True), (1, 1, 0, 1, 2, True)]
     return problem_of([*rows, (2, 0, 0, 1, 0, False), (2, 1, 0, 1, 0, False)])
 
 
-def test_a_small_case_in_full(fold_in):
-    report = hs.audit(hs.learn(fold_in, advice={0: 0, 1: 1, 2: 0}, steps=2000))
+def test_a_small_case_in_full(fork):
+    report = hs.audit(hs.learn(fork, advice={0: 0, 1: 1, 2: 0}, steps=2000))
     assert report.trust[["states", "tested", "wrong"]].to_numpy().tolist() == [[3, 2, 2]]
     assert report.mistakes[["state", "advised", "better"]].to_numpy().tolist() == [[0, 0, 1], [1, 1, 0]]
     assert report.mistakes.cost.tolist() == pytest.approx([0.9 * 3 - 1, 1], abs=0.01)
@@ -39,15 +39,15 @@ def test_a_small_case_in_full(fold_in):
     assert "state=0: 1 beats 0 by 1.7" in str(report)
 
 
-def test_avoiding_the_best_action_is_a_mistake(fold_in):
-    advice = hs.load_advice({1: 0}, fold_in, kind="avoid")
-    mistakes = hs.audit(hs.learn(fold_in, advice=advice, steps=2000)).mistakes
+def test_avoiding_the_best_action_is_a_mistake(fork):
+    advice = hs.load_advice({1: 0}, fork, kind="avoid")
+    mistakes = hs.audit(hs.learn(fork, advice=advice, steps=2000)).mistakes
     assert mistakes[["state", "advised", "better"]].to_numpy().tolist() == [[1, 1, 0]]
 
 
 @pytest.mark.parametrize("steps", [0, 1])
-def test_nothing_is_claimed_without_evidence(fold_in, steps):
-    report = hs.audit(hs.learn(fold_in, advice={0: 0, 1: 1}, steps=steps))
+def test_nothing_is_claimed_without_evidence(fork, steps):
+    report = hs.audit(hs.learn(fork, advice={0: 0, 1: 1}, steps=steps))
     assert report.mistakes.empty and len(report.untested) == 2
     assert "tested in none" in str(report)
 
@@ -79,19 +79,23 @@ def test_the_planted_blackjack_rule_is_named():
     assert "dealer 7..8" in hs.audit(run).by_rule.rule[0]
 
 
-def test_auditing_changes_nothing(fold_in):
-    run = hs.learn(fold_in, advice={0: 0}, steps=100)
+def test_auditing_changes_nothing(fork):
+    run = hs.learn(fork, advice={0: 0}, steps=100)
     assert str(hs.audit(run)) == str(hs.audit(run))
     np.testing.assert_array_equal(run.batch.q()[0], run.q)
 
 
-def test_what_cannot_be_audited_is_refused(fold_in):
-    with pytest.raises(hs.InputError, match=r"only the default learner .* not QLearning"):
-        hs.audit(hs.learn(fold_in, "q-learning", advice={0: 0}, steps=10))
+def test_the_default_learner_audits_for_any_other(fork, caplog):
+    theirs, own = (hs.learn(fork, learner, advice={0: 0}, steps=2000) for learner in ("q-learning", None))
+    assert str(theirs.audit()) == str(own.audit())
+    assert "ModelBased now takes 2,000 steps of its own" in caplog.text
+
+
+def test_what_cannot_be_audited_is_refused(fork):
     with pytest.raises(hs.InputError, match="no advice"):
-        hs.audit(hs.learn(fold_in, steps=10))
+        hs.audit(hs.learn(fork, steps=10))
     with pytest.raises(hs.InputError, match="result of learn"):
-        hs.audit(fold_in)
+        hs.audit(fork)
 
 
 @given(st.lists(st.floats(0, 1).map(lambda p: p**4), min_size=1))

@@ -109,5 +109,6 @@ def test_a_live_study_opens_but_takes_no_runs_beside_those_of_binned_advice(tmp_
     arms = {"plain": ARMS["plain"], "advised": hs.Arm(hs.QLearning(), lambda seen: int(seen[2] > 0))}
     pole, options = hs.load_problem("CartPole-v1"), {"steps": 200, "checkpoints": 1}
     assert reopened("study_live", tmp_path, pole, arms, seeds=2, **options).equals(stored("study_live"))
+    assert reopened("study_live", tmp_path, pole, arms, seeds=2, checkpoints=1).equals(stored("study_live"))
     with pytest.raises(hs.InputError, match="middles of bins"):
         reopened("study_live", tmp_path, pole, arms, seeds=3, **options)

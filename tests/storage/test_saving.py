@@ -29,7 +29,7 @@ def assert_same(run, other):
 @pytest.mark.parametrize(
     ("kind", "learner"),
     [
-        *((kind, "default") for kind in PROBLEMS),
+        *((kind, "model-based") for kind in PROBLEMS),
         ("table", hs.SarsaLambda(epsilon=hs.VisitCount(), initial_q=(0, 1))),
         ("masked", hs.Sarsa()),
         ("masked", hs.QLearning(guidance=hs.Ensemble([hs.QLearning()] * 2))),

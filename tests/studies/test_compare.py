@@ -6,7 +6,14 @@ import pytest
 from tables import problem_of, random_problem
 
 import headstart as hs
-from headstart.studies.comparing.measures import Measure, mean_heights, steps_to_reach, verdict_from
+from headstart.studies.comparing.measures import (
+    Measure,
+    mean_heights,
+    shares_of_time_ahead,
+    steps_to_reach,
+    verdict_from,
+)
+from headstart.studies.runs import Runs
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +31,9 @@ def test_right_advice_helps(helped):
     assert helped.advice_alone.mean == helped.head_start.guided.mean == pytest.approx(0.542026, abs=1e-6)
     assert helped.steps_to_target.guided.mean == 0
     assert helped.missed_target["without advice"] > helped.missed_target["guided"] == 0
-    assert str(helped).startswith("The advice helps")
+    assert (helped.gain.value, helped.gain.interval) == (0, (0, 0))
+    assert str(helped).startswith("Your advice earns 0.74")
+    assert "The advice helps learning" in str(helped)
 
 
 def test_the_worst_advice_hurts_and_silence_changes_nothing(lake):
@@ -39,8 +48,11 @@ def test_arms_that_differ_only_in_seeds_seldom_get_a_verdict(lake, seeds):
     trials = 600
     arms = {"plain": hs.Arm(hs.QLearning())}
     runs = hs.study(lake, arms, steps=3000, seeds=trials * 2 * seeds, checkpoints=4).runs("plain")
-    areas = mean_heights(runs.step, runs.value, 3000).reshape(trials, 2, seeds)
-    false_verdicts = sum(verdict_from(Measure.of(*pair)) != "no clear difference" for pair in areas)
+    arms = [Runs.gathered([runs], runs.seed[half::2]) for half in (0, 1)]
+    shares = np.stack(
+        [shares_of_time_ahead(*each, 0.5, 3000).reshape(trials, seeds) for each in (arms, arms[::-1])], 1
+    )
+    false_verdicts = sum(verdict_from(Measure.of(*pair)) != "no clear difference" for pair in shares)
     assert 0 < false_verdicts <= 0.05 * trials + 2 * np.sqrt(0.05 * 0.95 * trials)
 
 
@@ -72,12 +84,13 @@ def test_the_number_of_workers_changes_nothing(lake, helped):
 def test_episodes_can_be_the_budget():
     problem = problem_of([(0, 0, 0, 1, 1, True), (0, 1, 0, 1, 0, False)], time_limit=9)
     result = hs.compare(problem, [0], learner="q-learning", episodes=20, seeds=20)
-    assert (result.verdict, result.run.episodes) == ("helps", 20)
+    assert (result.run.episodes, result.steps, result.head_start.guided.mean) == (20, 20, 1)
 
 
 def test_endless_episodes_get_no_plain_return():
     result = hs.compare(problem_of([(0, 0, 0, 1, 1, False)]), [0], learner="q-learning", steps=10, seeds=2)
-    assert "is worth 10; its episodes need not end." in str(result)
+    assert str(result).startswith("Your advice earns 10 at discount 0.9.")
+    assert np.isnan(result.gain.episode_return)
 
 
 def test_saving_never_overwrites(helped, lake, tmp_path):

@@ -43,9 +43,7 @@ def test_results_do_not_depend_on_the_workers():
 
 @given(seeds=st.integers(1, 3000), workers=st.integers(1, 70), steps=st.integers(0, 10**9))
 def test_jobs_cover_each_seed_once(seeds, workers, steps):
-    jobs = split_into_jobs(
-        print, Training(LAKE, hs.QLearning(), ()), Budget.of(LAKE, steps), range(seeds), workers
-    )
+    jobs = split_into_jobs(print, Training(LAKE, hs.QLearning(), ()), Budget.of(steps), range(seeds), workers)
     assert [seed for job in jobs for seed in job.seeds] == list(range(seeds))
     assert sum(job.size for job in jobs) == steps * seeds
 

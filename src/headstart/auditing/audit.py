@@ -90,9 +90,9 @@ def audit_batch(batch: Batch) -> Audit:
     over_time = marks.melt(var_name="source", value_name="trust").assign(step=steps)
     return Audit(
         trust=pd.DataFrame({"source": names, "trust": found.trust}).join(counts),
-        mistakes=_worst_first([report.mistakes() for report in reports], "cost"),
+        mistakes=worst_first([report.mistakes() for report in reports], "cost"),
         untested=pd.concat([report.untested() for report in reports], ignore_index=True),
-        by_rule=_worst_first([report.by_rule() for report in reports], "wrong"),
+        by_rule=worst_first([report.by_rule() for report in reports], "wrong"),
         trust_over_time=over_time[["source", "step", "trust"]],
     )
 
@@ -126,9 +126,9 @@ class _Report:
         return pd.DataFrame(
             {
                 "source": self.source.name,
-                "state": _labels(self.state_labels, self.states[wrong]),
-                "advised": _labels(actions, verdicts.advised[wrong]),
-                "better": _labels(actions, verdicts.better[wrong]),
+                "state": names_of(self.state_labels, self.states[wrong]),
+                "advised": names_of(actions, verdicts.advised[wrong]),
+                "better": names_of(actions, verdicts.better[wrong]),
                 "cost": verdicts.cost[wrong],
                 "evidence": verdicts.evidence[wrong],
                 "effect": verdicts.effect[wrong],
@@ -147,11 +147,11 @@ class _Report:
             ["never reached", "its values tell no tried actions apart", "the advice was not tried"],
             "no other action was tried",
         )
-        advised = pd.Series(_labels(self.actions, self.favourite[states]), dtype=object)
+        advised = pd.Series(names_of(self.actions, self.favourite[states]), dtype=object)
         return pd.DataFrame(
             {
                 "source": self.source.name,
-                "state": _labels(self.state_labels, states),
+                "state": names_of(self.state_labels, states),
                 "advised": advised.where(self.acts[states], None),
                 "reason": reasons[states],
             }
@@ -171,12 +171,12 @@ class _Report:
         return frame
 
 
-def _worst_first(frames: list[pd.DataFrame], then_by: str) -> pd.DataFrame:
+def worst_first(frames: list[pd.DataFrame], then_by: str) -> pd.DataFrame:
     joined = pd.concat([frame for frame in frames if len(frame)] or frames[:1])
     return joined.sort_values(["effect", then_by], ascending=False, kind="stable", ignore_index=True)
 
 
-def _labels(labels: Labels, positions: Ints) -> Any:
+def names_of(labels: Labels, positions: Ints) -> Any:
     """Names where there are any, and otherwise the labels themselves."""
     if labels.details is not None and "name" in labels.details:
         return labels.details["name"].to_numpy()[positions]

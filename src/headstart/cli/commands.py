@@ -56,6 +56,7 @@ def compare(
     seed: opt.Seed = 0,
     workers: opt.Workers = None,
     target: Annotated[float | None, Option(help="The value that counts as having learnt.")] = None,
+    max_env_steps: opt.MaxEnvSteps = None,
     discount: opt.Discount = None,
     time_limit: opt.TimeLimit = None,
     start: opt.Start = None,
@@ -64,7 +65,7 @@ def compare(
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
-    """Find out whether advice helps, and where it is wrong. Saves a better policy and a report."""
+    """Say what advice earns, what is better, and where it is wrong. Saves the best policy and a report."""
     if not advice:
         raise InputError("compare needs --advice FILE")
     problem = opt.problem_from(source, discount, time_limit, start, options, encoding)
@@ -75,9 +76,10 @@ def compare(
             learner=opt.learner_from(learner, settings),
             steps=steps,
             episodes=episodes,
-            seeds=30 if seeds is None else seeds,
+            seeds=seeds,
             seed=seed,
             target=target,
+            max_env_steps=max_env_steps,
             workers=workers,
         )
         result.save(folder, command=command_line())

@@ -85,6 +85,7 @@ LearnerSettings = Annotated[
     ),
 ]
 Steps = Annotated[int | None, _length("For each run. The default grows with the problem.")]
+MaxEnvSteps = Annotated[int | None, _length("A cap on all steps of the environment, scoring included.")]
 Episodes = Annotated[int | None, _length("For each run, in place of --steps.")]
 Seed = Annotated[int, _option(_LEARNING, "The seed of the first run. Default: 0.")]
 Seeds = Annotated[int | None, _option(_LEARNING, "How many runs each arm gets.")]

@@ -13,8 +13,8 @@ from headstart.arrays import Floats, Ints
 from headstart.checks import check_count, check_seed
 from headstart.dynamic_programming.policy_values import ending_chance, from_start, policy_values
 from headstart.errors import InputError
-from headstart.evaluation.rollouts import roll_out
-from headstart.intervals import t_margin
+from headstart.evaluation.rollouts import Rollouts, roll_out
+from headstart.intervals import skewed_interval
 from headstart.policies.checking import checked_array
 from headstart.policies.feature_policies import AdvicePolicy, FeaturePolicy
 from headstart.policies.states import StateReader
@@ -62,10 +62,18 @@ class Evaluation:
     def __str__(self) -> str:
         low, high = self.interval
         how = "exact" if self.exact else f"95% interval {low:.6g} to {high:.6g}, {self.episodes:,} episodes"
+        if low == high and not self.exact:
+            how = unanimous(self.episodes)
         endless = 1 - self.ending_chance
         fate = "never end" if self.exact else "did not end"
         warning = f"; {endless:.1%} of episodes {fate}" if endless > 1e-9 else ""
         return f"{self.value:.6g} ({how}{warning})"
+
+
+def unanimous(episodes: int) -> str:
+    """What it shows that a sample did not vary: by the rule of three, little about rare outcomes."""
+    rarest = max(episodes // 3, 2)
+    return f"the same in all {episodes:,} episodes, which could miss an outcome as rare as 1 in {rarest:,}"
 
 
 def evaluate(
@@ -145,7 +153,14 @@ def _by_sampling(
         episodes = int(np.clip(steps * _PILOT_EPISODES // pilot.steps, _FEWEST_EPISODES, _MOST_EPISODES))
     with Progress("Evaluating", episodes) as progress:
         sample = roll_out(problem, policy, episodes, seed, horizon=horizon, advance=progress.advance)
-    value = float(sample.discounted.mean())
-    margin = float(t_margin(sample.discounted.std(ddof=1) / episodes**0.5, episodes))
-    plain, ended = float(sample.plain.mean()), 1 - sample.truncations / episodes
-    return Evaluation(value, (value - margin, value + margin), episodes, None, lambda: plain, lambda: ended)
+    return evaluation_of(sample)
+
+
+def evaluation_of(sample: Rollouts) -> Evaluation:
+    episodes, value, plain = (
+        len(sample.discounted),
+        float(sample.discounted.mean()),
+        float(sample.plain.mean()),
+    )
+    ended = 1 - sample.truncations / episodes
+    return Evaluation(value, skewed_interval(sample.discounted), episodes, None, lambda: plain, lambda: ended)

@@ -1,6 +1,7 @@
 """Plays a fixed policy through the training loop, and records each episode's return."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -10,7 +11,7 @@ from headstart.arrays import Flags, Floats, Ints, Keys, Record, Records
 from headstart.engine.contracts import CompiledAgent, Environment, Transition
 from headstart.engine.loop import Pacer, new_cursors
 from headstart.engine.prng import PRNGKey, any_of, run_keys, weighted
-from headstart.jit.batching import memo
+from headstart.jit.batching import memo, rows_of, shared_fields
 from headstart.jit.callbacks import Callback, Reply, call
 from headstart.policies.feature_policies import FeaturePolicy
 from headstart.policies.policy import Policy
@@ -78,28 +79,61 @@ def roll_out(
     advance: Advance = lambda _: None,
 ) -> Rollouts:
     """Play a checked policy. Where it is silent, or its action is not legal, a random legal one stands in."""
-    keys = run_keys([seed], "rollouts")
-    returns = np.zeros(episodes, _EPISODE)
-    recording = (
-        problem.discount,
-        horizon or problem.episode_limit,
-        returns,
-        memo(1, episode=-1, age=0, weight=1.0),
-    )
-    agent: Recording
-    if isinstance(policy, np.ndarray):
-        environment, legal = problem.dynamics.environment(keys)
-        is_random = policy.ndim == 2
-        actions = np.full(len(policy), NO_ACTION) if is_random else np.array(policy, np.int64)
-        chances = np.array(policy, np.float64, order="C") if is_random else np.empty((0, 0))
-        agent = FollowingArrays(*recording, actions, chances, legal)
-    else:
-        environment, choose = _with_python(problem, cast("FeaturePolicy", policy), keys)
-        agent = FollowingPython(*recording, choose)
-    cursors = new_cursors(keys, horizon or _length_that_matters(problem))
+    keys, returns = run_keys([seed], "rollouts"), np.zeros(episodes, _EPISODE)
+    environment, agent = _players(problem, policy, keys, returns, horizon)
+    cursors = new_cursors(keys, horizon or length_that_matters(problem))
     Pacer().play(environment, agent, cursors, episodes=episodes, advance=advance)
     steps, truncations, score = cursors[0][["steps", "truncations", "score"]].item()
     return Rollouts(returns["discounted"], returns["plain"], steps, truncations, score / episodes)
+
+
+def roll_out_together(
+    problem: Problem,
+    policies: Sequence[Ints | Floats | Policy],
+    seed: int,
+    is_enough: Callable[[int, int], bool],
+    advance: Advance = lambda _: None,
+) -> list[Rollouts]:
+    """Play policies on common random numbers: episode k starts from the same seed for each of them.
+
+    It stops once `is_enough(episodes of each, steps of all)`, and tells `advance` the steps as it goes.
+    """
+    root, latest = run_keys([seed], "paired rollouts"), np.zeros(1, _EPISODE)
+    players = [(*_players(problem, policy, root, latest, None), Pacer()) for policy in policies]
+    for environment, *_ in players:
+        for driver in shared_fields(environment):
+            if hasattr(driver, "calls_between_seeds"):
+                driver.calls_between_seeds = 0
+    rows: list[list[tuple[float, ...]]] = [[] for _ in policies]
+    length, steps = length_that_matters(problem), 0
+    while not is_enough(len(rows[0]), steps):
+        keys = run_keys(root + np.uint64(len(rows[0])), "episode")
+        for (environment, agent, pacer), own in zip(players, rows, strict=True):
+            cursors, latest[0], rows_of(agent.now)["episode"] = new_cursors(keys, length), (0, 0), -1
+            pacer.play(environment, agent, cursors, episodes=1, advance=lambda _: advance(0))
+            own.append((*latest[0].item(), *cursors[0][["steps", "truncations", "score"]].item()))
+            steps += int(cursors["steps"][0])
+            advance(int(cursors["steps"][0]))
+    columns = (np.array(own).reshape(-1, 5).T for own in rows)
+    return [
+        Rollouts(a, b, int(taken.sum()), int(cut.sum()), score.sum() / max(len(a), 1))
+        for a, b, taken, cut, score in columns
+    ]
+
+
+def _players(
+    problem: Problem, policy: Ints | Floats | Policy, keys: Keys, returns: Records, horizon: int | None
+) -> tuple[Environment, Recording]:
+    now = memo(1, episode=-1, age=0, weight=1.0)
+    recording = problem.discount, horizon or problem.episode_limit, returns, now
+    if not isinstance(policy, np.ndarray):
+        environment, choose = _with_python(problem, cast("FeaturePolicy", policy), keys)
+        return environment, FollowingPython(*recording, choose)
+    environment, legal = problem.dynamics.environment(keys)
+    is_random = policy.ndim == 2
+    actions = np.full(len(policy), NO_ACTION) if is_random else np.array(policy, np.int64)
+    chances = np.array(policy, np.float64, order="C") if is_random else np.empty((0, 0))
+    return environment, FollowingArrays(*recording, actions, chances, legal)
 
 
 def _with_python(problem: Problem, policy: FeaturePolicy, keys: Keys) -> tuple[Environment, Callback]:
@@ -117,7 +151,7 @@ def _with_python(problem: Problem, policy: FeaturePolicy, keys: Keys) -> tuple[E
     return states.environment(keys)[0], Callback(choose)
 
 
-def _length_that_matters(problem: Problem) -> int:
+def length_that_matters(problem: Problem) -> int:
     """A time limit is no ending, so play goes on until the discount makes the rest negligible.
 
     A live environment is the user's own, and is never stepped past its time limit.

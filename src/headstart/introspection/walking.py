@@ -99,7 +99,7 @@ class ExactWalker(Walker):
         return None if body is None else sorted(body, key=lambda item: item[0])
 
     def class_heading(self, kind: type) -> list[Any]:
-        """A class that travels by value loses its full name, and a simulator's gains a named tuple as base."""
+        """A class that travels by value loses its full name, and a simulator's gains a base."""
         bases = [base for base in kind.__bases__ if is_users(base.__module__) or not issubclass(base, tuple)]
         return [getattr(kind, "_fields", None), *bases]
 

@@ -7,19 +7,23 @@ from headstart.advice.loading import names_python_object
 from headstart.checks import check_name
 from headstart.errors import InputError
 from headstart.learners.case_based import CaseBased
+from headstart.learners.default import DefaultLearner
 from headstart.learners.double_q_learning import DoubleQLearning
 from headstart.learners.learner import Learner
 from headstart.learners.model_based.agent import ModelBased
+from headstart.learners.neural.learner import NeuralModelBased
 from headstart.learners.q_learning import QLearning
 from headstart.learners.sarsa import ExpectedSarsa, Sarsa
 from headstart.learners.traces import QLambda, SarsaLambda
+from headstart.problems.problem import Problem, check_problem
 
 LearnerSource = Learner | str | Callable[..., Any] | None
 """A learner, its name, or what makes a `PythonAgent`."""
 
 LEARNERS: dict[str, type[Learner]] = {
-    "default": ModelBased,
+    "default": DefaultLearner,
     "model-based": ModelBased,
+    "neural": NeuralModelBased,
     "q-learning": QLearning,
     "sarsa": Sarsa,
     "expected-sarsa": ExpectedSarsa,
@@ -30,8 +34,13 @@ LEARNERS: dict[str, type[Learner]] = {
 }
 
 
+def learner_for(problem: Problem, given: LearnerSource) -> Learner:
+    """The learner itself, the one of that name with its default settings, or the default for the problem."""
+    check_problem(problem)
+    return as_learner(given).for_problem(problem)
+
+
 def as_learner(given: LearnerSource) -> Learner:
-    """The learner itself, the one of that name with its default settings, or the default learner."""
     if isinstance(given, Learner):
         return given
     if isinstance(given, str) and names_python_object(given):

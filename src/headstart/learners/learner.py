@@ -7,6 +7,9 @@ from headstart.engine.contracts import CompiledAgent
 from headstart.engine.tabular import TabularAgent
 from headstart.errors import InputError
 from headstart.guidance.setup import Setup
+from headstart.problems.problem import Problem
+
+_UNLISTED_STEPS = 100_000
 
 
 class Learner(ABC):
@@ -15,6 +18,10 @@ class Learner(ABC):
     @abstractmethod
     def agent(self, setup: Setup) -> CompiledAgent:
         """A fresh agent for each run of the batch."""
+
+    def for_problem(self, problem: Problem) -> "Learner":
+        """The learner that this one stands for there."""
+        return self
 
     @property
     def name(self) -> str:
@@ -38,6 +45,20 @@ class Learner(ABC):
     def runs_python(self) -> bool:
         """Whether its agent is plain Python. If not, it is a `TabularAgent`."""
         return False
+
+    def usual_steps(self, problem: Problem) -> int:
+        """About ten tries of each action in each state, as a round number from 10,000 to a million."""
+        if not problem.can_be_listed:
+            return _UNLISTED_STEPS
+        return min(max(round(10 * int(problem.state_count) * problem.n_actions, -4), 10_000), 1_000_000)
+
+    def usual_seeds(self, problem: Problem) -> int:
+        """As many as a user will wait for in each arm of a comparison."""
+        return 30
+
+    def usual_seconds(self, steps: int) -> float:
+        """Roughly how long it computes in a run, if that is long enough to be worth a warning."""
+        return 0.0
 
     def tabular_agent(self, setup: Setup) -> TabularAgent:
         if self.runs_python:

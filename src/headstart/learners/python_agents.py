@@ -107,8 +107,8 @@ class Bridge:
     def compiled(self) -> CallingPython:
         return CallingPython(Callback(self._begin), Callback(self._act), Callback(self._learn), self._letter)
 
-    def policy(self, *, to_keep: bool = True) -> FeaturePolicy:
-        """The present policy. If it is `to_keep`, later learning leaves it as it is."""
+    def policy(self, compiled: Any, *, to_keep: bool = True) -> FeaturePolicy:
+        """The present policy of the `compiled` agent. If it is `to_keep`, later learning leaves it alone."""
         agent = self._copied_agent() if to_keep else self.agent
         return FunctionPolicy(self.states.reader, self.states.problem.uses_masks, agent.policy)
 

@@ -3,10 +3,12 @@
 import math
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from headstart.checks import check_count
+from headstart.errors import InputError
 from headstart.progress import Advance
 from headstart.training.budget import Budget
 from headstart.training.training import Training
@@ -17,6 +19,7 @@ Work = Callable[[Sequence[int], Advance], Outcome]
 _PAIRS_IN_A_JOB = 200_000  # few enough to stay in the processor's cache between checkpoints
 _ACTIONS_IN_A_JOB = 10_000_000  # in the policies of all its checkpoints
 _STEPS_IN_A_JOB = 20_000_000  # an interruption loses the jobs under way, so they stay short
+_WORKERS_OF_AN_EXECUTOR = 32  # it cannot be asked, and this only sizes jobs
 _STEPS_IN_AN_EPISODE = 100  # a guess, which only sizes jobs
 
 
@@ -38,10 +41,14 @@ Keep = Callable[[Job[Outcome], Outcome], object]
 """Receives each job's outcome, in any order, on the calling thread."""
 
 
-def worker_count(workers: int | None) -> int:
+def worker_count(workers: int | None, executor: Executor | None = None) -> int:
     """The number asked for, or else that of the cores which this process may use."""
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError("executor must be a concurrent.futures.Executor; for Dask, client.get_executor()")
     if workers is not None:
         return check_count("workers", workers, 1, 4096)
+    if executor is not None:
+        return _WORKERS_OF_AN_EXECUTOR
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

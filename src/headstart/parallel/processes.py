@@ -5,6 +5,7 @@ or from a script, and the script needs no `__main__` guard.
 """
 
 import importlib
+import math
 import multiprocessing
 import os
 import signal
@@ -82,6 +83,11 @@ def _serve(parent: int) -> None:
             time.sleep(0.25)
         os._exit(1)
 
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = (
+        math.inf
+    )  # or it takes compiled code for a leak, and starts again
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     threading.Thread(target=end_with_parent, daemon=True).start()
     importlib.import_module("headstart.studies.cells")  # most of the time that a first job would take

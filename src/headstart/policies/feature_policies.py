@@ -54,10 +54,13 @@ class FeaturePolicy(Policy):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AdvicePolicy(FeaturePolicy):
-    """Follows the advice."""
+    """Follows the advice. Where that is silent, `fallback` fills in, if there is one."""
+
+    fallback: FeaturePolicy | None = None
 
     def choose(self, state: State, uniform: float) -> int:
-        return state.advised.draw(uniform)
+        action = state.advised.draw(uniform)
+        return self.fallback.choose(state, uniform) if action == NO_ACTION and self.fallback else action
 
 
 @dataclass(frozen=True, eq=False, repr=False)

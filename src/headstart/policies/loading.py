@@ -13,6 +13,7 @@ from headstart.advice.neighbours import NearestDecisions
 from headstart.errors import InputError
 from headstart.files.archive import read_archive
 from headstart.policies.feature_policies import AdvicePolicy, VisitedPolicy
+from headstart.policies.network_policy import NetworkPolicy
 from headstart.policies.packing import Unpacker, unpacked_labels
 from headstart.policies.policy import Policy, TablePolicy
 from headstart.policies.states import Lookup, StateReader
@@ -23,7 +24,7 @@ from headstart.problems.spaces.features import Feature, Features
 from headstart.problems.spaces.layout import Layout
 
 STORED_CLASSES = (
-    *(TablePolicy, AdvicePolicy, VisitedPolicy),
+    *(TablePolicy, AdvicePolicy, VisitedPolicy, NetworkPolicy),
     *(StateReader, Features, Feature, Layout, Aggregation, Binned, Whole),
     *(Advice, Dataset, FunctionAdviser, Lookup, NearestDecisions, rules.RuleAdviser),
     *(rules.PreferenceRules, rules.QRules, rules.FirstMatchRules, matching.Conditions, partitions.Partition),

@@ -158,6 +158,11 @@ class Problem:
             min(foresight, 1_000_000),
         )
 
+    def choose_bins(self) -> int:
+        """Settle the bins of continuous features now. Returns the steps of a copy that this took."""
+        space = self.observations
+        return 0 if isinstance(space, Labels) else space.settle()
+
     def policy_frame(self, policy: Ints) -> pd.DataFrame:
         """A policy in the user's labels: a row for each state that has an action."""
         acting = np.flatnonzero(policy != NO_ACTION)

@@ -1,5 +1,6 @@
 """An agent for users who own the loop. It runs the same learners as `learn`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ from headstart.files.archive import read_archive, write_archive
 from headstart.jit.batching import one_run
 from headstart.jit.callbacks import Reply
 from headstart.jit.compiling import index, inline, kernel, specialised
-from headstart.learners.catalogue import LearnerSource, as_learner
+from headstart.learners.catalogue import LearnerSource, learner_for
 from headstart.policies.policy import Policy
 from headstart.problems.environments.interpreting import NEW_LEGAL_ACTIONS, TERMINATED, TRUNCATED, Interpreter
 from headstart.problems.environments.live import LiveDynamics
@@ -37,15 +38,26 @@ class Agent:
             space and an action space. The agent never steps it.
         learner: A learner or its name. The default needs no tuning.
         advice: Anything that `load_advice` takes, or a list of such sources.
+        max_loss: Keeps the total reward within this share of what the advice would have earned, in 95%
+            of runs, at every point after the first few episodes.
     """
 
     def __init__(
-        self, problem: Any, learner: LearnerSource = None, advice: Any = None, seed: int = 0
+        self,
+        problem: Any,
+        learner: LearnerSource = None,
+        advice: Any = None,
+        seed: int = 0,
+        *,
+        max_loss: float | None = None,
     ) -> None:
         problem = _as_problem(problem)
-        self._attach(
-            Training(problem, as_learner(learner), sources_of(advice, problem)).batch([seed]), NO_ACTION
-        )
+        chosen = learner_for(problem, learner)
+        if max_loss is not None:
+            if not chosen.is_default:
+                raise InputError(f"only the default learners can keep to max_loss, not {chosen.name}")
+            chosen = replace(cast("Any", chosen), max_loss=max_loss)
+        self._attach(Training(problem, chosen, sources_of(advice, problem)).batch([seed]), NO_ACTION)
 
     def _attach(self, batch: Batch, chosen: int) -> None:
         self.batch, self.problem, self.learner = batch, batch.problem, batch.learner

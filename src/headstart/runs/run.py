@@ -1,5 +1,6 @@
 """One run of one learner."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,8 +12,8 @@ import pandas as pd
 
 from headstart.advice.loading import sources_of
 from headstart.errors import InputError
-from headstart.files.archive import prefixed, read_archive, within, write_archive
-from headstart.learners.catalogue import LearnerSource, as_learner
+from headstart.files.archive import read_archive, write_archive
+from headstart.learners.catalogue import LearnerSource, learner_for
 from headstart.policies.policy import Policy
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
@@ -47,7 +48,7 @@ class Run:
     def curve(self) -> pd.DataFrame:
         """The policy's `value` at each checkpoint, by `step`. It is worked out when first asked for."""
         with self.problem.dynamics.in_use():
-            values = score(self.batch, self.history)
+            values = score(self.batch, self.history).values
         return pd.DataFrame({"step": self.history.steps[0], "value": values[0]})
 
     def to_frame(self) -> pd.DataFrame:
@@ -56,10 +57,25 @@ class Run:
         return policy.to_frame() if isinstance(policy, Policy) else self.problem.policy_frame(policy)
 
     def audit(self) -> "Audit":
-        """Where the advice was wrong, by the default learner's evidence."""
-        from headstart.auditing.audit import audit_batch
+        """Where the advice was wrong.
 
-        return audit_batch(self.batch)
+        Only the default learners keep the evidence for that. After any other, one of those takes as
+        many steps again with the same advice.
+        """
+        from headstart.auditing.audit import audit_batch
+        from headstart.auditing.over_features import audit_over_features
+
+        if not self.batch.advice:
+            raise InputError("this run had no advice to audit; give learn some with advice=")
+        if self.learner.is_default:
+            return audit_over_features(self.batch) if self.learner.runs_python else audit_batch(self.batch)
+        auditor = learner_for(self.problem, None)
+        steps = min(self.steps, auditor.usual_steps(self.problem)) if auditor.runs_python else self.steps
+        logging.getLogger("headstart").warning(
+            "To audit the advice, %s now takes %s steps of its own.", auditor.name, f"{steps:,}"
+        )
+        advice = list(self.batch.advice)
+        return learn(self.problem, auditor, advice=advice, steps=steps, seed=self.seed, checkpoints=1).audit()
 
     def to_policy(self) -> Policy:
         """The policy as a function of raw observations, which can be saved without the problem."""
@@ -73,7 +89,7 @@ class Run:
         checkpoints: int | Sequence[int] = DEFAULT_CHECKPOINTS,
     ) -> "Run":
         """A new run that goes on for so many more steps or episodes, as if this one had not stopped."""
-        more = Budget.of(self.problem, steps, episodes, checkpoints)
+        more = Budget.of(self.learner.usual_steps(self.problem), steps, episodes, checkpoints)
         done = self.steps if more.unit == "steps" else self.episodes
         budget = replace(more, checkpoints=tuple(done + mark for mark in more.checkpoints))
         with self.problem.dynamics.in_use(), Progress("Learning", more.total) as progress:
@@ -84,12 +100,11 @@ class Run:
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write a file for `load_run`. It holds the learner and the advice, but no problem and no code."""
         from headstart.storage.batches import pack
+        from headstart.storage.histories import packed_history
 
         header, arrays = pack(self.batch)
-        history = dict(vars(self.history))
-        if self.history.policies.dtype == object:  # code cannot be kept, so what it is worth stands in
-            history["policies"] = self.curve["value"].to_numpy()[np.newaxis]
-        write_archive(path, "run", header, arrays | prefixed(history, "history."), overwrite)
+        history = packed_history(self.batch, self.history, lambda: self.curve["value"].to_numpy()[np.newaxis])
+        write_archive(path, "run", header, arrays | history, overwrite)
 
     def __repr__(self) -> str:
         return f"<Run of {self.learner.name} on {self.problem.name}: {self.steps:,} steps>"
@@ -114,15 +129,16 @@ def learn(
         episodes: How many episodes to play, in place of `steps`.
         checkpoints: How many points the learning curve has after the start, or where they are.
     """
-    budget = Budget.of(problem, steps, episodes, checkpoints)
-    training = Training(problem, as_learner(learner), sources_of(advice, problem))
+    chosen = learner_for(problem, learner)
+    budget = Budget.of(chosen.usual_steps(problem), steps, episodes, checkpoints)
+    training = Training(problem, chosen, sources_of(advice, problem))
     with problem.dynamics.in_use(), Progress("Learning", budget.total) as progress:
         batch = training.batch([seed])
         return Run(batch, batch.record(budget, progress.advance))
 
 
 def audit(run: Run) -> "Audit":
-    """Check a run's advice against what the run saw. It needs the default learner, and no more steps.
+    """Check a run's advice against what the run saw. After a default learner, it takes no more steps.
 
     A state is reported only on strong evidence, so a longer run finds more of the mistakes.
     """
@@ -137,9 +153,8 @@ def load_run(path: Path | str, problem: Problem, *, advice: Any = None, learner:
     Give the `advice` again if any of it was a function or `Cases`, and the `learner` if it was your own.
     """
     from headstart.storage.batches import unpack
+    from headstart.storage.histories import unpacked_history
 
     with read_archive(path, "run") as (header, arrays):
-        batch, history = unpack(header, arrays, problem, advice, learner), within(arrays, "history.")
-    if history["policies"].ndim == 2:
-        history["policies"] = np.column_stack([history["policies"][:, :-1].astype(object), batch.policies()])
-    return Run(batch, History(**history))
+        batch = unpack(header, arrays, problem, advice, learner)
+        return Run(batch, unpacked_history(batch, arrays))

@@ -54,6 +54,11 @@ class RawStates(States):
     def raw_action(self, action: int) -> Any:
         return self.reader.raw_action(self.latest, action)
 
+    def keep_to_grid(self) -> None:
+        """Take the next action as it is, and not as the advice's own continuous one that is nearest to it."""
+        if self._is_live and self.latest.raw_action is not None:
+            self.latest = self.latest._replace(raw_action=None)
+
     def current(self, number: int) -> State:
         """The state that the latest reset or step led to."""
         return self.latest if self._is_live else self.listed(number)

@@ -8,12 +8,14 @@ import numpy as np
 
 from headstart.advice.advice import Advice
 from headstart.advice.loading import sources_of
+from headstart.arrays import Floats
 from headstart.errors import InputError, at_place
-from headstart.learners.catalogue import LearnerSource, as_learner
+from headstart.learners.catalogue import LearnerSource, learner_for
 from headstart.learners.learner import Learner
 from headstart.problems.problem import Problem
 from headstart.progress import Advance
 from headstart.studies.runs import CellName, Runs
+from headstart.training.batch import History
 from headstart.training.budget import Budget
 from headstart.training.curves import score
 from headstart.training.training import Training
@@ -59,13 +61,31 @@ class Cell:
             batch = training.batch(seeds)
             history = batch.record(self.budget, advance, policies=self.evaluate)
             unscored = np.full(history.steps.shape, np.nan)
-            values = score(batch, history, lambda: advance(0)) if self.evaluate else unscored
-        counts = history.steps.copy(), history.episodes.copy(), history.score.copy()  # views hold far more
-        return Runs(np.array(seeds, np.int64), *counts, values)
+            values = score(batch, history, lambda: advance(0)).values if self.evaluate else unscored
+        return runs_of(seeds, history, values)
+
+
+def runs_of(seeds: Sequence[int], history: History, values: Floats) -> Runs:
+    counts = history.steps.copy(), history.episodes.copy(), history.score.copy()  # views hold far more
+    return Runs(np.array(seeds, np.int64), *counts, values)
+
+
+def learners_of(problems: Mapping[str, Problem], arms: Mapping[str, Arm]) -> dict[str, dict[str, Learner]]:
+    """By problem and arm, since the default depends on the problem."""
+    learners: dict[str, dict[str, Learner]] = {title: {} for title in problems}
+    for title, problem in problems.items():
+        for name, arm in arms.items():
+            with at_place(f"arm {name!r} on {title}"):
+                learners[title][name] = learner_for(problem, arm.learner)
+    return learners
 
 
 def cells_of(
-    problems: Mapping[str, Problem], arms: Mapping[str, Arm], budgets: Mapping[str, Budget], evaluate: bool
+    problems: Mapping[str, Problem],
+    arms: Mapping[str, Arm],
+    learners: Mapping[str, Mapping[str, Learner]],
+    budgets: Mapping[str, Budget],
+    evaluate: bool,
 ) -> list[Cell]:
     """Every arm on every problem, with its advice loaded."""
     cells = []
@@ -73,9 +93,11 @@ def cells_of(
         loaded: dict[int, tuple[Advice, ...]] = {}  # a grid's arms share their advice
         for name, arm in arms.items():
             with at_place(f"arm {name!r} on {title}"):
-                learner, advice = as_learner(arm.learner), _advice_for(title, arm.advice, problems)
+                learner, advice = learners[title][name], _advice_for(title, arm.advice, problems)
                 if id(advice) not in loaded:
                     loaded[id(advice)] = sources_of(advice, problem)
+            if not learner.runs_python:
+                problem.choose_bins()
             sources = loaded[id(advice)]
             cells.append(
                 Cell(CellName(title, name), Training(problem, learner, sources), budgets[title], evaluate)

@@ -28,11 +28,11 @@ def optimum(problem: Problem) -> float | None:
 
 def advice_alone(problem: Problem, sources: tuple[Advice, ...]) -> Estimate:
     """The value of following the advice, and of acting at random where it is silent."""
-    found = _evaluate_as_curves_do(problem, _advised_policy(problem, sources))
+    found = _evaluate_as_curves_do(problem, advised_policy(problem, sources))
     return Estimate(found.value, *found.interval)
 
 
-def _advised_policy(problem: Problem, sources: tuple[Advice, ...]) -> Floats | AdvicePolicy:
+def advised_policy(problem: Problem, sources: tuple[Advice, ...]) -> Floats | AdvicePolicy:
     """Silent where the advice is."""
     if problem.dynamics.is_live:
         return AdvicePolicy(StateReader.of(problem, sources), problem.uses_masks)

@@ -112,7 +112,7 @@ def _python_call(found: Mapping[Cell, Runs]) -> str:
     in_a_row = (np.diff(runs.seed) == 1).all()
     lines.append(f"    seeds={f'{len(runs.seed)}, seed={runs.seed[0]}' if in_a_row else runs.seed.tolist()},")
     marks, count = cell.budget.checkpoints, max(len(cell.budget.checkpoints) - 1, 1)
-    is_even = cell.budget == cell.budget.of(cell.problem, **{cell.budget.unit: marks[-1]}, checkpoints=count)
+    is_even = cell.budget == cell.budget.of(0, **{cell.budget.unit: marks[-1]}, checkpoints=count)
     lines.append(f"    checkpoints={count if is_even else list(marks)},")
     return "\n".join([*lines, *["    evaluate=False,"] * (not cell.evaluate), ")"])
 

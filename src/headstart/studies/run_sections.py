@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headstart.auditing.audit import Audit
-from headstart.learners.model_based.agent import ModelBased
 from headstart.policies.feature_policies import FunctionPolicy
 from headstart.policies.policy import Policy
 from headstart.report.curves import plot_curves
@@ -25,8 +24,8 @@ _RULES = "The states that each rule covers, and in how many it was tested and fo
 
 
 def audit_of(run: Run) -> Audit | None:
-    """Only the default learner can audit, and only if it had advice."""
-    return run.audit() if isinstance(run.learner, ModelBased) and run.batch.advice else None
+    """Only a default learner can audit without more steps, and only if it had advice."""
+    return run.audit() if run.learner.is_default and run.batch.advice else None
 
 
 def save_policy(policy: Policy, folder: Path) -> None:

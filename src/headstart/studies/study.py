@@ -15,15 +15,13 @@ from headstart.parallel.dispatching import run_jobs
 from headstart.parallel.jobs import Job, split_into_jobs, worker_count
 from headstart.problems.problem import Problem
 from headstart.progress import Progress
-from headstart.studies.cells import Arm, Cell, cells_of
+from headstart.studies.cells import Arm, Cell, cells_of, learners_of
 from headstart.studies.results import Results
 from headstart.studies.runs import CellName, Runs
 from headstart.training.budget import DEFAULT_CHECKPOINTS, Budget
 
 MAX_CELLS = 10_000  # problems x arms
 MAX_ROWS = 50_000_000  # problems x arms x seeds x checkpoints
-
-_WORKERS_OF_AN_EXECUTOR = 32  # it cannot be asked, and this only sizes jobs
 
 
 def study(
@@ -45,6 +43,7 @@ def study(
     Args:
         problem: A problem, or a dict of them by name.
         arms: The arms by name. The first is the baseline of comparisons.
+        steps: For each run. By default, those of the runs in `out`, or else the fewest that suit an arm.
         seeds: How many, counted from `seed`; or the seeds themselves.
         checkpoints: How many points each curve has after the start, or where they are.
         evaluate: If false, no policy is kept or scored, and the curves' values are NaN. Tables and
@@ -55,13 +54,19 @@ def study(
     """
     problems = _named(problem if isinstance(problem, Mapping) else _only(problem), Problem, "problem")
     arms, numbers = _named(arms, Arm, "arms"), seed_list(seeds, seed)
-    budgets = {name: Budget.of(each, steps, episodes, checkpoints) for name, each in problems.items()}
+    learners = learners_of(problems, arms)
+    usual = {
+        name: min(each.usual_steps(problems[name]) for each in learners[name].values()) for name in problems
+    }
+    if out is not None and steps is None and episodes is None:
+        from headstart.studies.folders.folder import stored_steps
+
+        usual |= stored_steps(Path(out))
+    budgets = {name: Budget.of(usual[name], steps, episodes, checkpoints) for name in problems}
     marks = max(len(budget.checkpoints) for budget in budgets.values())
     check_study_size(len(problems) * len(arms), len(numbers), marks)
-    if executor is not None and not isinstance(executor, Executor):
-        raise InputError("executor must be a concurrent.futures.Executor; for Dask, client.get_executor()")
-    count = _WORKERS_OF_AN_EXECUTOR if executor and workers is None else worker_count(workers)
-    cells = cells_of(problems, arms, budgets, bool(evaluate))
+    count = worker_count(workers, executor)
+    cells = cells_of(problems, arms, learners, budgets, bool(evaluate))
 
     parts: dict[CellName, list[Runs]] = defaultdict(list)
     if out is None:

@@ -8,12 +8,9 @@ import numpy as np
 
 from headstart.checks import check_count
 from headstart.errors import InputError
-from headstart.problems.problem import Problem, check_problem
 
 DEFAULT_CHECKPOINTS = 20
 MAX_CHECKPOINTS = 100_000
-
-_UNLISTED_STEPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,18 +23,17 @@ class Budget:
     @classmethod
     def of(
         cls,
-        problem: Problem,
+        usual_steps: int,
         steps: int | None = None,
         episodes: int | None = None,
         checkpoints: int | Sequence[int] = DEFAULT_CHECKPOINTS,
     ) -> Self:
         """Check the user's arguments. `checkpoints` is how many, evenly spaced, or where they are."""
-        check_problem(problem)
         if steps is not None and episodes is not None:
             raise InputError("give steps or episodes, not both")
         unit: Literal["steps", "episodes"] = "steps" if episodes is None else "episodes"
         given = steps if episodes is None else episodes
-        total = default_steps(problem) if given is None else check_count(unit, given, 0)
+        total = usual_steps if given is None else check_count(unit, given, 0)
         if isinstance(checkpoints, Sequence | np.ndarray):
             check_count("the number of checkpoints", len(checkpoints), 0, MAX_CHECKPOINTS)
             marks = [check_count("a checkpoint", mark, 0, total) for mark in checkpoints]
@@ -49,10 +45,3 @@ class Budget:
     @property
     def total(self) -> int:
         return self.checkpoints[-1]
-
-
-def default_steps(problem: Problem) -> int:
-    """About ten tries of each action in each state, as a round number from 10,000 to a million."""
-    if not problem.can_be_listed:
-        return _UNLISTED_STEPS
-    return int(np.clip(round(10 * problem.state_count * problem.n_actions, -4), 10_000, 1_000_000))

@@ -1,6 +1,7 @@
 """Learning curves: what the policy at each checkpoint is worth, on the problem's own rewards."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,22 +23,32 @@ def scoring_horizon(problem: Problem) -> int | None:
     return problem.time_limit if problem.discount == 1 else None
 
 
-def score(batch: Batch, history: History, pulse: Callable[[], object] = lambda: None) -> Floats:
-    """Runs x checkpoints of values: exact on a table, and otherwise sampled without bias."""
+class Scores(NamedTuple):
+    values: Floats  # runs x checkpoints
+    steps: int  # of the environment, that sampling them took
+
+
+def score(
+    batch: Batch,
+    history: History,
+    pulse: Callable[[], object] = lambda: None,
+    most_episodes: int = _MOST_EPISODES,
+) -> Scores:
+    """Each checkpoint's value: exact on a table, and otherwise sampled without bias."""
     problem = batch.problem
     if problem.table is not None:
-        return _score_exactly(problem, problem.table, history.policies, pulse)
-    values = np.empty(history.steps.shape)
+        return Scores(_score_exactly(problem, problem.table, history.policies, pulse), 0)
+    values, steps = np.empty(history.steps.shape), 0
     for run, key in enumerate(run_keys(batch.seeds, "scoring").tolist()):
-        episodes = _episodes_to_sample(problem, history, run)
+        episodes = min(_episodes_to_sample(problem, history, run), most_episodes)
         for place, kept in enumerate(history.policies[run]):
             if isinstance(kept, float):  # a saved run holds the value of a policy that is the user's code
                 values[run, place] = kept
                 continue
             seed = (key + place) % (MAX_SEED + 1)
             sample = roll_out(problem, batch.policy_from(kept), episodes, seed, advance=lambda _: pulse())
-            values[run, place] = sample.discounted.mean()
-    return values
+            values[run, place], steps = sample.discounted.mean(), steps + sample.steps
+    return Scores(values, steps)
 
 
 def _score_exactly(problem: Problem, table: Table, policies: Policies, pulse: Callable[[], object]) -> Floats:

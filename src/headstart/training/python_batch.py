@@ -37,8 +37,8 @@ class PythonBatch(Batch):
     def policies(self) -> Policies:
         """On a table, the policy's action in each state, which can be scored exactly."""
         if self.problem.table is None and not self.problem.features.needs_labels:
-            return np.array([self.bridge.policy()], object)
-        policy = self.bridge.policy(to_keep=False)
+            return np.array([self.bridge.policy(self.agents)], object)
+        policy = self.bridge.policy(self.agents, to_keep=False)
         return np.array(
             [[policy.choose(each, 0.0) if each.legal.any() else NO_ACTION for each in self._listed]], np.int16
         )

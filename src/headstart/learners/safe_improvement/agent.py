@@ -33,6 +33,10 @@ class Improvable(TabularAgent):
         """Make the present policy the challenger. It may return False if that is the same as the `rival`."""
         raise NotImplementedError
 
+    def worst_simulated_trial(self) -> float:
+        """The least of many returns of the challenger in a model that generalises, or −∞ without one."""
+        return -math.inf
+
     def promote_challenger(self) -> None:
         """Make the challenger the incumbent."""
         raise NotImplementedError
@@ -74,7 +78,8 @@ class SafeAgent(Wrapper):
         if periods.period.is_over or (periods.may_restart() and inner.is_like_a_start(state)):
             periods.end()
             if contest.wants_a_challenger(periods.budget.is_limited()):
-                contest.enter(inner.freeze_challenger(contest.returned_policy(), key))
+                is_new = inner.freeze_challenger(contest.returned_policy(), key)
+                contest.enter(is_new, inner.worst_simulated_trial() if is_new else -math.inf)
             periods.begin(inner.wants_to_explore())
         player = periods.player()
         action = inner.act(state, key) if player == EXPLORER else inner.action_of(player, state, key)

@@ -46,10 +46,11 @@ class Contest(Part):
         is_due = steps >= _NEXT_CHALLENGER * status.frozen_at
         return bool(is_exposed and is_due and status.trial_steps <= _SHARE_TO_START * steps)
 
-    def enter(self, is_new: bool) -> None:
+    def enter(self, is_new: bool, worst_simulated: float) -> None:
         """A challenger has been frozen. One that is not new needs no trials."""
         status = self.status
         self.evidence.forget(CHALLENGER)
+        self.evidence.worst_simulated[CHALLENGER] = worst_simulated
         status.has_challenger, status.frozen_at = is_new, self.evidence.seen.steps
         status.beats_advice = status.has_explored = False
         status.attempts += is_new

@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from headstart.arrays import Record, Records
+from headstart.arrays import Floats, Record, Records
 from headstart.engine.contracts import Transition
 from headstart.jit.batching import memo, per_run
 from headstart.jit.compiling import Part
@@ -31,6 +31,7 @@ class Evidence(Part):
     time_limit: float  # infinite if there is none
     returns: Records  # by policy
     rewards: Records  # by policy: of its steps that did not end an episode
+    worst_simulated: Floats  # by policy
     trial: Record  # the one under way
     seen: Record
 
@@ -94,20 +95,23 @@ class Evidence(Part):
     def promote(self) -> None:
         move(self.returns[CHALLENGER], self.returns[INCUMBENT])
         move(self.rewards[CHALLENGER], self.rewards[INCUMBENT])
+        self.worst_simulated[INCUMBENT] = self.worst_simulated[CHALLENGER]
 
     def worst_case(self, policy: int) -> float:
         """A trial that meets the least reward or the worst state, or goes as badly as any has of late.
 
-        Where episodes can end, it may also do so at once, or never.
+        Where episodes can end, it may also do so at once, or never. A model may rule all this out, but for
+        the least reward, which it would smooth away.
         """
-        seen, usual = self.seen, self.rewards[policy].mean
-        worst = min(seen.recent_worst, seen.earlier_worst, self.returns[policy].mean)
-        worst = min(worst, self.returns[policy].mean + min(seen.least_reward - usual, seen.setback))
+        seen, usual, mean = self.seen, self.rewards[policy].mean, self.returns[policy].mean
+        worst = min(seen.recent_worst, seen.earlier_worst, mean)
+        worst = min(worst, mean + min(seen.least_reward - usual, seen.setback))
         horizon = self._rest(1.0) if self.discount < 1 else min(self.time_limit, 1e100)
         worst = max(worst, min(seen.least_reward, 0) * horizon + min(seen.least_final_reward, 0))
         if seen.least_final_reward < math.inf:
             worst = min(worst, seen.least_final_reward, max(usual * horizon, seen.least_return))
-        return float(worst)
+        unlucky = mean + min(seen.least_reward, seen.least_final_reward) - usual
+        return float(max(worst, min(self.worst_simulated[policy], unlucky, mean)))
 
     def best_case(self) -> float:
         """A trial of the advice that meets the best reward or state, or goes as well as any has."""
@@ -141,6 +145,7 @@ def no_evidence(runs: int, discount: float, time_limit: float) -> Evidence:
         time_limit=float(time_limit),
         returns=per_run(np.zeros((runs, 4), MOMENTS)),
         rewards=per_run(np.zeros((runs, 4), MOMENTS)),
+        worst_simulated=per_run(np.full((runs, 4), -math.inf)),
         trial=memo(runs, steps=0, total=0.0, discounted=0.0, weight=1.0),
         seen=memo(
             runs,

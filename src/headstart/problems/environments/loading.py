@@ -149,6 +149,8 @@ def _observation_space(
     if known.bins and (bins is None or isinstance(bins, Mapping)):
         bins = dict(zip(features.columns, known.bins, strict=True)) | dict(bins or {})
     sample = partial(random_features, env, features, actions, uses_masks)
-    space = ObservationSpace(features, bins_by_name(bins, features.each), known.spans, details, sample)
+    space = ObservationSpace(
+        features, bins_by_name(bins, features.each), known.spans, details, sample, options[0] is not None
+    )
     space.unsampled  # noqa: B018 (checks the bins)
     return space

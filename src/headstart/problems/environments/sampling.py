@@ -1,6 +1,5 @@
 """Looks at what an environment shows, on a copy, so that the user's own is left as it is."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
@@ -47,25 +46,26 @@ def drawn_observations(env: gymnasium.Env[Any, Any], count: int) -> list[Any]:
 
 def random_features(
     env: gymnasium.Env[Any, Any], features: Features, actions: Coding, uses_masks: bool
-) -> Iterator[Values]:
-    """What a copy of the environment shows under random legal actions; nothing if there is no copy."""
+) -> tuple[list[Values], int]:
+    """What a copy of the environment shows under random legal actions, if there is one; and its steps."""
     if isinstance(env, OnlySpaces):
-        return
+        return [], 0
     try:
         env = faithful_copy(env, features.pick)
     except CannotCopyError:
-        return
+        return [], 0
     random, masks = np.random.default_rng(0), MaskReader(actions, env)
-    age = 0
-    for step in range(_SAMPLED_STEPS):
+    seen, age, steps = [], 0, 0
+    for turn in range(_SAMPLED_STEPS):
         if age == 0:
-            observation, info = checked_reset(env.reset(seed=step))
-            yield features.values(observation)
+            observation, info = checked_reset(env.reset(seed=turn))
+            seen.append(features.values(observation))
         mask = masks.read(info) if uses_masks else None
         legal = np.arange(actions.count) if mask is None else np.flatnonzero(mask)
         ended = len(legal) == 0
         if not ended:
             observation, _, terminated, truncated, info = env.step(actions.decode(int(random.choice(legal))))
-            yield features.values(observation)
-            ended = terminated or truncated
+            seen.append(features.values(observation))
+            ended, steps = terminated or truncated, steps + 1
         age = 0 if ended else (age + 1) % _SAMPLED_EPISODE
+    return seen, steps

@@ -1,6 +1,6 @@
 """What a live environment shows: its features and, for tabular learners alone, its states."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -25,14 +25,15 @@ class ObservationSpace:
         bins: A count or edges for each feature that tabular learners cut into bins.
         spans: For each feature, the range that matters, where that is known better than the bounds.
         details: More columns that describe each state, such as a taxi's row.
-        sample: Gives the features of typical states, for a feature without bounds or edges.
+        sample: Gives the features of typical states, and the steps taken to see them.
     """
 
     features: Features
     bins: Mapping[str, Any]
     spans: Sequence[tuple[float, float]] = ()
     details: pd.DataFrame | None = None
-    sample: Callable[[], Iterable[Values]] = tuple
+    sample: Callable[[], tuple[list[Values], int]] = lambda: ([], 0)
+    has_users_bins: bool = False
 
     @cached_property
     def unsampled(self) -> Aggregation:
@@ -41,11 +42,19 @@ class ObservationSpace:
 
     @cached_property
     def aggregation(self) -> Aggregation:
-        needs_sample = not self.spans and any(
+        return self._aggregation(self._sample[0]) if self._sample[0] else self.unsampled
+
+    def settle(self) -> int:
+        """Take any sample that the bins need, so that no worker has to. Returns the steps that this took."""
+        return 0 if "_sample" in vars(self) else self._sample[1]
+
+    @cached_property
+    def _sample(self) -> tuple[list[Values], int]:
+        is_needed = not self.spans and any(
             isinstance(self.bins.get(feature.name), Real) and not feature.is_bounded
             for feature in self.features.each
         )
-        return self._aggregation(list(self.sample())) if needs_sample else self.unsampled
+        return self.sample() if is_needed else ([], 0)
 
     @property
     def can_be_listed(self) -> bool:

@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from headstart.auditing.audit import Audit
-from headstart.evaluation.evaluating import Evaluation, evaluate
+from headstart.evaluation.gain import Gain
+from headstart.policies.policy import Policy
 from headstart.report.curves import plot_curves
 from headstart.report.drawing import label_font, plain_text
 from headstart.runs.run import Run
-from headstart.studies.comparing.measures import Measure, mean_heights, steps_to_reach, verdict_from
+from headstart.studies.comparing.measures import (
+    Measure,
+    mean_heights,
+    shares_of_time_ahead,
+    steps_to_reach,
+    verdict_from,
+)
 from headstart.studies.results import Results
 from headstart.studies.run_sections import audit_of
 from headstart.studies.statistics import Estimate
@@ -24,26 +31,40 @@ _MISTAKES_LISTED = 20
 
 
 class Findings:
-    """Three arms side by side: learning without advice, the advice alone, and guided learning.
+    """The best policy against the advice alone; and learning with the advice against learning without.
 
     Attributes:
-        verdict: "helps", "hurts" or "no clear difference", from the interval of `area`.
+        policy: The best one found: of any run, or else the advice itself. `to_policy` makes it a function.
+        gain: What that earns over the advice alone, exactly or on fresh pairs of episodes.
+        env_steps: Every step of the environment that the comparison took, scoring included.
+        verdict: "helps", "hurts" or "no clear difference", from the interval of `time_ahead`.
+        time_ahead: The share of the steps in which each arm had the better policy, short of the `target`.
         head_start: The value before any step is taken.
         steps_to_target: The steps until the value holds `target`. Runs that never get there count
             with all of their steps, and `missed_target` says how many each arm has.
         area: The area under the learning curve, divided by its length: the mean value while learning.
         final_value: The value at the end.
         advice_alone: The value of following the advice, and of acting at random where it is silent.
+        evaluation: What `policy` is worth. Its episodes had no say in picking it.
         optimum: The best value there is, if the problem has a table.
-        run: The guided run that ended best, with its `policy`.
+        run: The guided run that ended best.
         curves: `arm, seed, step, value` for the two arms that learn.
     """
 
     def __init__(
-        self, results: Results, *, run: Run, advice_alone: Estimate, optimum: float | None, target: float
+        self,
+        results: Results,
+        *,
+        run: Run,
+        policy: Any,
+        gain: Gain,
+        env_steps: int,
+        optimum: float | None,
+        target: float,
     ) -> None:
-        self.results, self.run, self.policy, self.problem = results, run, run.policy, run.problem
-        self.advice_alone, self.optimum, self.target = advice_alone, optimum, target
+        self.results, self.run, self.policy, self.problem = results, run, policy, run.problem
+        self.gain, self.env_steps, self.optimum, self.target = gain, env_steps, optimum, target
+        self.advice_alone, self.evaluation = Estimate(gain.before.value, *gain.before.interval), gain.after
         self.advice = run.batch.advice
 
         arms = results.runs(WITHOUT_ADVICE), results.runs(GUIDED)
@@ -55,7 +76,9 @@ class Findings:
         self.missed_target = {WITHOUT_ADVICE: reaching[0][1], GUIDED: reaching[1][1]}
         self.area = Measure.of(*(mean_heights(arm.step, arm.value, self.steps) for arm in arms))
         self.final_value = Measure.of(*(arm.value[:, -1] for arm in arms))
-        self.verdict = verdict_from(self.area)
+        shares = (shares_of_time_ahead(*each, target, self.steps) for each in (arms, arms[::-1]))
+        self.time_ahead = Measure.of(*shares)
+        self.verdict = verdict_from(self.time_ahead)
 
     @property
     def curves(self) -> pd.DataFrame:
@@ -64,13 +87,15 @@ class Findings:
     @property
     def measures(self) -> dict[str, Measure]:
         return {
-            name: getattr(self, name) for name in ("head_start", "steps_to_target", "area", "final_value")
+            name: getattr(self, name)
+            for name in ("head_start", "steps_to_target", "area", "final_value", "time_ahead")
         }
 
-    @cached_property
-    def evaluation(self) -> Evaluation:
-        """What the policy of `run` is worth. Sampling starts afresh, so picking that run adds no bias."""
-        return evaluate(self.problem, self.policy)
+    def to_policy(self) -> Policy:
+        """The best policy, as a function of raw observations."""
+        return (
+            self.run.to_policy() if self.policy is self.run.policy else Policy.of(self.problem, self.policy)
+        )
 
     @cached_property
     def audit(self) -> Audit | None:
@@ -90,6 +115,8 @@ class Findings:
     def to_dict(self) -> dict[str, Any]:
         """The findings as plain data."""
         findings = {
+            "gain": self.gain.to_dict(),
+            "env_steps": self.env_steps,
             "verdict": self.verdict,
             "problem": self.problem.name,
             "seeds": self.seeds,

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from headstart.arrays import Floats, Ints
+from headstart.studies.runs import Runs
 from headstart.studies.statistics import ROUNDING, Estimate, mean_interval, paired_differences
 
 Verdict = Literal["helps", "hurts", "no clear difference"]
@@ -27,10 +28,29 @@ class Measure:
         return cls(mean_interval(without_advice), mean_interval(guided), mean_interval(gaps))
 
 
-def verdict_from(area: Measure) -> Verdict:
-    if area.difference.low > 0:
+def verdict_from(time_ahead: Measure) -> Verdict:
+    if time_ahead.difference.low > 0:
         return "helps"
-    return "hurts" if area.difference.high < 0 else "no clear difference"
+    return "hurts" if time_ahead.difference.high < 0 else "no clear difference"
+
+
+def shares_of_time_ahead(ours: Runs, theirs: Runs, target: float, until: float) -> Floats:
+    """For each seed, the share of the steps up to `until` in which our run had the better policy.
+
+    Values at the target or above are equal, and no margin counts for more than another: one dreadful early
+    policy must not outweigh all that follows. A stretch is judged by its end, so step 0 has no say.
+    """
+    shares = []
+    for steps, values, other_steps, other_values in zip(
+        ours.step, ours.value, theirs.step, theirs.value, strict=True
+    ):
+        ends = np.union1d(steps, other_steps).clip(max=until)
+        mine, yours = (
+            np.minimum(curve, target)[marks.searchsorted(ends[1:])]
+            for marks, curve in ((steps, values), (other_steps, other_values))
+        )
+        shares.append(np.diff(ends) @ (paired_differences(mine, yours) > 0) / until)
+    return np.array(shares)
 
 
 def mean_heights(steps: Ints, values: Floats, until: float) -> Floats:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from headstart.files.writing import printable, write_csv
 from headstart.report.drawing import save_picture
+from headstart.report.gains import gain_in_words
 from headstart.report.page import Section, write_report
 from headstart.report.text import as_json, format_cell, text_table
 from headstart.studies.comparing.findings import Findings
@@ -16,53 +17,81 @@ from headstart.studies.statistics import ROUNDING, Estimate
 from headstart.training.curves import scoring_horizon
 
 _FORMAT_VERSION = 1
-_ENDLESS = "; its episodes need not end"
 _OPENINGS = {
-    "helps": "The advice helps",
-    "hurts": "The advice hurts",
-    "no clear difference": "The advice makes no clear difference",
+    "helps": "The advice helps learning",
+    "hurts": "The advice hurts learning",
+    "no clear difference": "The advice makes no clear difference to learning",
 }
 
 
 def summary(comparison: Findings) -> str:
     """The findings in plain words, for a terminal."""
-    parts = [_verdict(comparison), _setting(comparison), text_table(_table(comparison)), _context(comparison)]
-    return "\n\n".join(parts if comparison.audit is None else [*parts, str(comparison.audit)])
+    audit = [] if comparison.audit is None else [str(comparison.audit)]
+    learning = [
+        _verdict(comparison),
+        text_table(_table(comparison)),
+        _context(comparison),
+        _setting(comparison),
+    ]
+    return "\n\n".join(filter(None, [_headline(comparison), *audit, *learning]))
 
 
 def notebook_html(comparison: Findings) -> str:
+    texts = (f"<p>{html.escape(text(comparison))}</p>" for text in (_headline, _verdict, _context))
     table: str = _table(comparison).to_html(index=False)
-    return f"<p>{html.escape(_verdict(comparison))}</p>{table}<p>{html.escape(_context(comparison))}</p>"
+    return "".join(texts) + table
 
 
 def save(comparison: Findings, folder: Path, command: str) -> None:
-    run, policy = comparison.run, comparison.run.to_policy()
-    save_policy(policy, folder)
+    save_policy(comparison.to_policy(), folder)
     write_csv(comparison.curves, folder / "curves.csv")
     findings = {"format_version": _FORMAT_VERSION, **comparison.to_dict()}
     (folder / "comparison.json").write_text(as_json(findings), encoding="utf-8")
     save_picture(comparison.plot(), folder / "curves.png")
-    sections = [
-        Section("Learning curves", f"{_setting(comparison)} Bands are 95% intervals.", folder / "curves.png"),
-        Section("The comparison", _context(comparison), table=_table(comparison)),
-    ]
+    sections = []
     if comparison.audit is not None:
         write_csv(comparison.audit.mistakes, folder / "mistakes.csv")
         write_csv(comparison.audit.untested, folder / "untested.csv")
         sections += audit_sections(comparison.audit)
-    if (picture := policy_picture(run)) is not None:
+    if (picture := policy_picture(comparison.run)) is not None:
         save_picture(picture, folder / "policy.png")
         sections.append(Section("The policy", "From the guided run that ended best.", folder / "policy.png"))
-    title = f"Does the advice help on {comparison.problem.name}?"
+    sections += [
+        Section(
+            "Did the advice speed learning up?",
+            f"{_verdict(comparison)} Bands are 95% intervals.",
+            folder / "curves.png",
+        ),
+        Section(
+            "With and without the advice",
+            f"{_context(comparison)} {_setting(comparison)}",
+            table=_table(comparison),
+        ),
+    ]
+    title = f"Your advice on {comparison.problem.name}"
     write_report(
-        folder / "report.html", title=title, verdict=_verdict(comparison), sections=sections, command=command
+        folder / "report.html", title=title, verdict=_headline(comparison), sections=sections, command=command
     )
 
 
+def _headline(comparison: Findings) -> str:
+    gain, discount = comparison.gain, comparison.problem.discount
+    if gain.interval != (0, 0):
+        return gain_in_words(gain, "Your advice earns", "The new policy earns", discount)
+    plain = gain.before.episode_return
+    worth = (
+        f"{format_cell(plain)} an episode"
+        if math.isfinite(gain.episode_return)
+        else f"{format_cell(gain.before.value)} at discount {discount:g}"
+    )
+    return f"Your advice earns {worth}. Nothing better was found, so the policy returned earns the same."
+
+
 def _verdict(comparison: Findings) -> str:
-    mean, low, high = map(format_cell, comparison.area.difference)
-    change = f"it changed the mean value while learning by {mean} (95% interval {low} to {high})"
-    return f"{_OPENINGS[comparison.verdict]}: {change}."
+    unguided, guided, gap = vars(comparison.time_ahead).values()
+    shares = f"guided runs were ahead for {guided.mean:.0%} of the steps, and behind for {unguided.mean:.0%}"
+    interval = f"95% interval of the difference {max(gap.low, -1):.0%} to {min(gap.high, 1):.0%}"
+    return f"{_OPENINGS[comparison.verdict]}: {shares} ({interval})."
 
 
 def _setting(comparison: Findings) -> str:
@@ -72,7 +101,8 @@ def _setting(comparison: Findings) -> str:
     return (
         f"{learner} ran on {printable(problem.name)} for {comparison.steps:,} steps, "
         f"with {comparison.seeds:,} seeds in each arm. "
-        f"Values are {how} returns{within} at discount {problem.discount:g}."
+        f"Values are {how} returns{within} at discount {problem.discount:g}. "
+        f"With scoring, that took {comparison.env_steps:,} steps of the environment."
     )
 
 
@@ -80,7 +110,7 @@ def _table(comparison: Findings) -> pd.DataFrame:
     names = "head start", f"steps to {format_cell(comparison.target)}", "mean while learning", "final value"
     rows = [
         (name, *map(_with_margin, vars(measure).values()))
-        for name, measure in zip(names, comparison.measures.values(), strict=True)
+        for name, measure in zip(names, comparison.measures.values(), strict=False)
     ]
     return pd.DataFrame(rows, columns=["mean ± 95% margin", "without advice", "guided", "difference"])
 
@@ -93,16 +123,12 @@ def _context(comparison: Findings) -> str:
             f"{unguided} of {comparison.seeds} runs without advice and {guided} guided ones never reached "
             "the target; they count with all of their steps."
         )
-    best = "" if comparison.optimum is None else f" The optimum is {format_cell(comparison.optimum)}."
-    lines.append(f"The advice alone is worth {_with_margin(comparison.advice_alone)}.{best}")
+    if comparison.optimum is not None:
+        lines.append(f"The optimum is {format_cell(comparison.optimum)}.")
     for source in comparison.advice:
         if idle := source.coverage().loc[lambda rules: rules["states"] == 0, "rule"].tolist():
             warning = f"Rules in {source.name} that never apply: {len(idle):,}, such as {idle[0]}"
             lines.append(printable(warning))
-    found = comparison.evaluation
-    worth, plain = _with_margin(Estimate(found.value, *found.interval)), found.episode_return
-    aside = f", with a plain return of {format_cell(plain)} an episode"
-    lines.append(f"The best guided policy is worth {worth}{aside if math.isfinite(plain) else _ENDLESS}.")
     return "\n".join(lines)
 
 

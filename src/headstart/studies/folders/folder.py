@@ -28,13 +28,15 @@ from headstart.studies.runs import HISTORY_COLUMNS, CellName, Runs, curve_column
 
 _RESULT_FILES = "history.parquet", "curves.parquet", "summary.csv", "comparison.csv", "report.html"
 
+_MANIFEST = "manifest.json"
+
 
 class Folder:
     """Get one from `open_folder`. `parts` holds the runs that each cell has so far."""
 
     def __init__(self, path: Path, journal: Journal) -> None:
         self.path, self.journal = path, journal
-        self.manifest = Manifest(path / "manifest.json")
+        self.manifest = Manifest(path / _MANIFEST)
         self.parts: dict[CellName, list[Runs]] = defaultdict(list)
         present = [name for name in _RESULT_FILES if (path / name).exists()]
         if present and not self.manifest.path.exists():
@@ -124,3 +126,11 @@ def _write_table(table: pd.DataFrame, path: Path) -> None:
         table.to_parquet(file, index=False, use_dictionary=list(CellName._fields), **options)
         file.flush()
         os.fsync(file.fileno())  # the journal is about to go
+
+
+def stored_steps(path: Path) -> dict[str, int]:
+    """The length of a folder's runs, by problem."""
+    entries = Manifest(path / _MANIFEST).entries
+    return {
+        key.problem: entry["steps"] for key, entry in entries.items() if "steps" in entry and "seeds" in entry
+    }

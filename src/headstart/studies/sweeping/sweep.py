@@ -18,7 +18,7 @@ from headstart.errors import InputError, unknown
 from headstart.evaluation.evaluating import evaluate
 from headstart.guidance.prior import QPrior
 from headstart.jit.batching import rows_of
-from headstart.learners.catalogue import as_learner
+from headstart.learners.catalogue import learner_for
 from headstart.learners.learner import Learner
 from headstart.learners.temporal_difference import TDLearner
 from headstart.parallel.dispatching import run_jobs
@@ -70,7 +70,7 @@ def sweep(
         plays: How many greedy episodes each run plays at the end, to show its tendency.
         ties: Which of several best actions a greedy episode takes.
     """
-    sources, base = sources_of(advice, problem), as_learner(learner)
+    sources, base = sources_of(advice, problem), learner_for(problem, learner)
     if not sources:
         raise InputError("a sweep needs advice, whose strength it varies")
     if not isinstance(base, TDLearner):
@@ -112,7 +112,7 @@ def _run_all(
 ) -> tuple[pd.DataFrame, Floats, Ints]:
     """The `runs`, `returns` and `choices` of a `Sweep`."""
     strengths, episodes = list(learners), next(iter(learners.values())).episodes
-    budget = Budget.of(problem, episodes=episodes, checkpoints=1)
+    budget = Budget.of(0, episodes=episodes, checkpoints=1)
     places: dict[Job[_Outcome], tuple[int, int]] = {}  # each job's strength, and its first run there
     for level, learner in enumerate(learners.values()):
         training, first = Training(problem, learner, advice), 0

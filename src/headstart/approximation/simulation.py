@@ -1,0 +1,65 @@
+"""A model as a simulator, in the user's units. Each new number of states compiles once."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from headstart.approximation.action_values import CAUTIOUS, ActionValues, Units, values_and_advantages
+from headstart.approximation.model import Model, predict
+from headstart.approximation.network import Layers, Tensor
+from headstart.approximation.replay import Array
+from headstart.approximation.threads import jit
+
+MOST_STEPS = 500
+
+
+class Outcome(NamedTuple):
+    next_x: Array  # a draw, given that the episode goes on
+    reward: Array  # the expected one
+    termination: Array  # a probability
+    next_legal: Array
+
+
+def simulate_step(model: Model, xs: Array, actions: Array, rng: np.random.Generator) -> Outcome:
+    """One step from each state. Generators in the same state give the same noise, whatever the actions."""
+    z = model.encoding.encode(xs)
+    after = jax.device_get(_predict(model, z, actions, rng.standard_normal(z.shape, np.float32)))
+    return Outcome(model.encoding.decode(after.next_z), after.reward, after.termination, after.next_legal)
+
+
+def simulate_returns(
+    model: Model, policy: ActionValues, xs: Array, legal: Array, discount: float, rng: np.random.Generator
+) -> Array:
+    """The greedy policy's discounted return from each state, over three horizons: 95% of the weight."""
+    z, steps = model.encoding.encode(xs), round(3 / max(1 - discount, 3 / MOST_STEPS))
+    noise = rng.standard_normal((steps, *z.shape), np.float32)
+    # The policy may be older than the model, and have its own encoding.
+    new, old = model.encoding, policy.encoding
+    recode = np.array([new.scale / old.scale, (new.centre - old.centre) / old.scale], np.float32)
+    return np.asarray(_returns(model, policy.layers, policy.units, recode, z, legal, discount, noise), float)
+
+
+_predict = jit(predict)
+
+
+@jit
+def _returns(
+    model: Model,
+    layers: Layers,
+    units: Units,
+    recode: Tensor,
+    z: Tensor,
+    legal: Tensor,
+    discount: Tensor,
+    noise: Tensor,
+) -> Tensor:
+    def step(carry: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        z, legal, weight = carry
+        advantages = values_and_advantages(layers, units, recode[0] * z + recode[1])[1][:, CAUTIOUS]
+        after = predict(model, z, jnp.where(legal, advantages, -jnp.inf).argmax(-1), noise)
+        carry = after.next_z, after.next_legal, weight * discount * (1 - after.termination)
+        return carry, weight * after.reward
+
+    return jax.lax.scan(step, (z, legal, jnp.ones(len(z))), noise)[1].sum(0)

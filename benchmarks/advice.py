@@ -133,7 +133,7 @@ def on_the_job(seeds):
         gains = np.array([task(name).gains(0.05, seed, steps) for seed in seeds])
         luck = np.array([task(name).gains(0.0, seed, steps) for seed in seeds])
         behind = (f"{(each.min(axis=1) < -0.05).mean():.0%}" for each in (gains, luck))
-        print_row(name, *behind, f"{np.median(gains[:, -1]):+.0%}, {gains[:, -1].max():+.0%}")
+        print_row(name, *behind, f"{np.nanmedian(gains[:, -1]):+.0%}, {np.nanmax(gains[:, -1]):+.0%}")
 
 
 def false_accusations(seeds):

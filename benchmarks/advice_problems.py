@@ -276,7 +276,7 @@ TEMPTING = {
     "thin ice": (thin_ice, 0.95),
     "trap": (trap, 0.95),
 }
-# More of that kind, which had no part in the design.
+# More of that kind, on which nothing was tuned.
 FRESH = {
     "short ring": (lambda: ring(7, 2, -900, 0.005, time_limit=50, discount=0.9), 0.95),
     "noisy jackpot": (lambda: ring(40, -1, 500, 0.005, time_limit=300, noise=1.0), 0.95),

@@ -153,6 +153,29 @@ def test_an_executor_that_drops_its_jobs_is_reported():
         corridor_study(Corridor(), executor=Dropping())
 
 
+def test_jobs_that_kill_dasks_workers_are_done_here(serial, caplog):
+    from distributed import KilledWorker
+
+    class Killing(Executor):
+        def submit(self, *_):
+            future = Future()
+            future.set_exception(KilledWorker("job", None, 3))
+            return future
+
+    assert corridor_study(Corridor(), executor=Killing()).equals(serial)
+    assert "has died" in caplog.text
+
+
+def test_the_neural_learner_gives_the_same_in_another_process(caplog):
+    pole, options = hs.load_problem("CartPole-v1"), {"steps": 80, "seeds": 2, "checkpoints": 2}
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        here, there = (
+            hs.study(pole, {"a": hs.Arm()}, workers=1, executor=each, **options) for each in (None, pool)
+        )
+    assert here.history.equals(there.history)
+    assert "in one process" not in caplog.text
+
+
 def test_a_process_pool_takes_classes_from_a_notebook(serial):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         assert corridor_study(portable("")(), executor=pool).equals(serial)

@@ -140,5 +140,7 @@ class Findings:
         """Both arms' learning curves with 95% bands, beside the optimum and the advice alone."""
         levels = {} if self.optimum is None else {"optimum": self.optimum}
         ax = plot_curves(self.curves, levels={**levels, "advice alone": self.advice_alone.mean}, ax=ax)
-        ax.set_title(f"{plain_text(self.problem.name)}: {self.verdict}", loc="left", **label_font())
+        ax.set_title(
+            f"{plain_text(self.problem.name)}: what the advice does to learning", loc="left", **label_font()
+        )
         return ax

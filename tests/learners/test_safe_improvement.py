@@ -31,6 +31,9 @@ class Scripted:
         self.actions[CHALLENGER] = self.learnt(self.steps)
         return self.actions[CHALLENGER] != self.actions[rival]
 
+    def worst_simulated_trial(self):
+        return -math.inf
+
     def promote_challenger(self):
         self.actions[INCUMBENT] = self.actions[CHALLENGER]
 
@@ -111,6 +114,15 @@ def test_an_episode_may_end_at_once_or_never():
     assert alive.worst_case(CHALLENGER) == 1
     costly = evidence_of([(CHALLENGER, [-1] * 9), (EXPLORER, [-1] * 100)], 1, 100, terminated=True)
     assert costly.worst_case(CHALLENGER) == -100
+
+
+@pytest.mark.parametrize(
+    ("simulated", "disaster", "worst"), [(7, 1, 7), (20, 1, 9), (-5, 1, 1), (7, -3, 9 - 3 - 1)]
+)
+def test_a_model_rules_out_an_early_end_but_not_the_least_reward(simulated, disaster, worst):
+    evidence = evidence_of([(CHALLENGER, [1] * 9), (EXPLORER, [disaster])], 1, 100, terminated=True)
+    evidence.worst_simulated[CHALLENGER] = simulated
+    assert evidence.worst_case(CHALLENGER) == worst
 
 
 def test_a_cut_trial_goes_on_at_its_mean_reward():

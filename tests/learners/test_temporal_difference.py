@@ -104,7 +104,7 @@ class TestEveryLearner:
     def test_no_value_leaks_across_a_reset(self, learner):
         walk = [(0, 0, 1, 1, 0, False), (0, 1, 0, 1, 0, False), (1, 0, 0, 1, 1, True), (1, 1, 0, 1, 0, False)]
         q = hs.learn(problem_of(walk, discount=1), learner, steps=5000).q
-        assert q.max() == pytest.approx(1, abs=1e-6)
+        assert 1 - 1e-4 < q.max() < 1 + 1e-6  # the default learner leaves room for outcomes not yet seen
 
     def test_a_missing_pair_is_never_chosen_nor_bootstrapped_from(self, learner):
         run = hs.learn(problem_of([(0, 0, 1, 1, -1, False), (1, 1, 0, 1, -1, False)]), learner, steps=20_000)

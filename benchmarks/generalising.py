@@ -62,7 +62,7 @@ def control_advice(name, kind):
 
 @functools.cache
 def compile_for(name):
-    hs.learn(hs.load_problem(name), advice=CONTROL[name][1], steps=100)
+    np.fromiter(play(hs.Agent(name), gymnasium.make(name), 0), float, 100)
 
 
 def solve(name, kind, seed):

@@ -1,5 +1,7 @@
 """`compare` says what its policy gains over the advice, and what that took."""
 
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -99,6 +101,12 @@ def test_the_verdict_hangs_neither_on_the_checkpoints_nor_on_the_first_value():
         ).all()
         leads.append(lead.mean())
     assert leads[0] == pytest.approx(leads[1], abs=0.03)
+
+
+def test_advice_that_is_nearly_optimal_from_the_start_helps():
+    taxi = hs.load_problem("Taxi-v4")
+    result = hs.compare(taxi, Path(__file__).parents[2] / "examples/taxi_advice.csv", steps=10_000, seeds=5)
+    assert (result.verdict, result.time_ahead.without_advice.mean) == ("helps", 0)
 
 
 def test_a_sample_that_does_not_vary_says_what_it_could_miss():

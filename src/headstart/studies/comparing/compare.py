@@ -101,10 +101,10 @@ def compare(
         winner, repeated = trials[WITHOUT_ADVICE].rebuilt(unguided)
         spent, room = spent + repeated, room - repeated
 
-    best = optimum(problem)
-    if target is None:
+    best, good_enough = optimum(problem), target
+    if target is None or good_enough is None:
         at_random, taken = _random_play(problem, seed, room - _least_for_gain(problem))
-        target = _default_target(results, best, at_random)
+        target, good_enough = _default_targets(results, best, at_random)
         spent, room = spent + taken, room - taken
     policy, gain, taken = _best_policy(problem, sources, winner, (seed + 1) % MAX_SEED, room)
     comparison = Comparison(
@@ -115,6 +115,7 @@ def compare(
         env_steps=sampling + spent + taken,
         optimum=best,
         target=target,
+        good_enough=good_enough,
     )
     if folder is not None:
         comparison.save(folder)
@@ -213,8 +214,12 @@ def _random_play(problem: Problem, seed: int, room: float) -> tuple[float, int]:
     return float(sample.discounted.mean()), sample.steps
 
 
-def _default_target(results: Results, best: float | None, at_random: float) -> float:
-    """Within 5% of the best value known, and at least 95% of the way to it from acting at random."""
+def _default_targets(results: Results, best: float | None, at_random: float) -> tuple[float, float]:
+    """The target, and the value that is 95% of the way from acting at random to the best one known.
+
+    The target is as high as that, and within 5% of the best as well.
+    """
     if best is None:
         best = max(float(results.runs(arm).value[:, -1].mean()) for arm in results.arms)
-    return best - _TARGET_GAP * min(abs(best), max(best - at_random, 0.0))
+    way = max(best - at_random, 0.0) if math.isfinite(at_random) else abs(best)
+    return best - _TARGET_GAP * min(abs(best), way), best - _TARGET_GAP * way

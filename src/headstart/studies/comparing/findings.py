@@ -38,7 +38,8 @@ class Findings:
         gain: What that earns over the advice alone, exactly or on fresh pairs of episodes.
         env_steps: Every step of the environment that the comparison took, scoring included.
         verdict: "helps", "hurts" or "no clear difference", from the interval of `time_ahead`.
-        time_ahead: The share of the steps in which each arm had the better policy, short of the `target`.
+        time_ahead: The share of the steps in which each arm had the better policy. Policies count as
+            equal from 95% of the way from random play to the best, or from a `target` that you gave.
         head_start: The value before any step is taken.
         steps_to_target: The steps until the value holds `target`. Runs that never get there count
             with all of their steps, and `missed_target` says how many each arm has.
@@ -61,6 +62,7 @@ class Findings:
         env_steps: int,
         optimum: float | None,
         target: float,
+        good_enough: float,
     ) -> None:
         self.results, self.run, self.policy, self.problem = results, run, policy, run.problem
         self.gain, self.env_steps, self.optimum, self.target = gain, env_steps, optimum, target
@@ -76,7 +78,7 @@ class Findings:
         self.missed_target = {WITHOUT_ADVICE: reaching[0][1], GUIDED: reaching[1][1]}
         self.area = Measure.of(*(mean_heights(arm.step, arm.value, self.steps) for arm in arms))
         self.final_value = Measure.of(*(arm.value[:, -1] for arm in arms))
-        shares = (shares_of_time_ahead(*each, target, self.steps) for each in (arms, arms[::-1]))
+        shares = (shares_of_time_ahead(*each, good_enough, self.steps) for each in (arms, arms[::-1]))
         self.time_ahead = Measure.of(*shares)
         self.verdict = verdict_from(self.time_ahead)
 

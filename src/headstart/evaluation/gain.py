@@ -65,11 +65,6 @@ class Gain:
             before.steps + after.steps,
         )
 
-    @property
-    def is_shown(self) -> bool:
-        """Whether the interval lies above 0."""
-        return self.interval[0] > 0
-
     def to_dict(self) -> dict[str, object]:
         worth = {
             name: {"value": each.value, "episode_return": each.episode_return}

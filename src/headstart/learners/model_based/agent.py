@@ -21,7 +21,7 @@ from headstart.learners.model_based.convergence import FEWEST_ROUNDS, converge
 from headstart.learners.model_based.model import Model, empty_model, extended
 from headstart.learners.model_based.optimism import Optimism, fresh_optimism
 from headstart.learners.model_based.values import Values, initial_values
-from headstart.learners.safe_improvement.agent import Improvable, safe_agent
+from headstart.learners.safe_improvement.agent import FREE_EXPLORING, Improvable, safe_agent
 from headstart.learners.safe_improvement.evidence import CHALLENGER, INCUMBENT
 from headstart.problems.problem import Problem
 
@@ -29,7 +29,6 @@ from headstart.problems.problem import Problem
 _ITERATION_WORK, _SWEEP_WORK, _TAPER = 130, 2100, 0.3
 _CACHED_SIZE, _UNCACHED_COST = 30_000, 7.0  # a visit costs more once the model outgrows the CPU's caches
 _EXPLORED_VISITS = 200  # for each pair tried, before exploring starts to fade
-_LEAST_EXPLORED = 20_000  # steps
 _LOGGED_STEPS_AT_ONCE = 200_000
 
 _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown by this much
@@ -163,7 +162,7 @@ class ModelAgent(Improvable):
 
     def wants_to_explore(self) -> bool:
         """The steps spent exploring grow, in the end, with the square root of all steps."""
-        fades_at = max(_EXPLORED_VISITS * self.model.totals.tried, _LEAST_EXPLORED)
+        fades_at = max(_EXPLORED_VISITS * self.model.totals.tried, FREE_EXPLORING)
         return bool(self.clock.explored**2 <= fades_at * self.clock.steps)
 
     def value_range(self) -> tuple[float, float]:

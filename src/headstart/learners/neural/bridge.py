@@ -11,14 +11,13 @@ from headstart.jit.batching import memo, rows_of
 from headstart.jit.callbacks import Callback, Reply, call
 from headstart.learners.neural.agent import NeuralAgent
 from headstart.learners.python_agents import Bridge, CallingPython
-from headstart.learners.safe_improvement.agent import Improvable
+from headstart.learners.safe_improvement.agent import FREE_EXPLORING, Improvable
 from headstart.learners.safe_improvement.evidence import ADVICE, CHALLENGER, INCUMBENT
 from headstart.policies.feature_policies import AdvicePolicy, FeaturePolicy
 from headstart.policies.network_policy import NetworkPolicy
 from headstart.problems.problem import NO_ACTION
 
 _POLICIES = 3
-_FREE_EXPLORING = 20_000  # steps
 
 
 class CallingNeuralAgent(Improvable):
@@ -58,7 +57,7 @@ class CallingNeuralAgent(Improvable):
 
     def wants_to_explore(self) -> bool:
         """The steps spent exploring grow, in the end, with the square root of all steps."""
-        return bool(self.clock.explored**2 <= _FREE_EXPLORING * self.clock.steps)
+        return bool(self.clock.explored**2 <= FREE_EXPLORING * self.clock.steps)
 
 
 class NeuralBridge(Bridge):

@@ -17,6 +17,8 @@ from headstart.learners.safe_improvement.contest import new_contest
 from headstart.learners.safe_improvement.evidence import EXPLORER, no_evidence
 from headstart.learners.safe_improvement.periods import Periods, new_periods
 
+FREE_EXPLORING = 20_000  # steps at least, before exploring starts to fade
+
 
 class Improvable(TabularAgent):
     """What `SafeAgent` asks of the learner in it. Its `act` explores; it is called only for such steps."""

@@ -101,8 +101,10 @@ def compare(
         winner, repeated = trials[WITHOUT_ADVICE].rebuilt(unguided)
         spent, room = spent + repeated, room - repeated
 
-    best, good_enough = optimum(problem), target
-    if target is None or good_enough is None:
+    best = optimum(problem)
+    if target is not None:
+        good_enough = target
+    else:
         at_random, taken = _random_play(problem, seed, room - _least_for_gain(problem))
         target, good_enough = _default_targets(results, best, at_random)
         spent, room = spent + taken, room - taken

@@ -12,7 +12,14 @@ from plain_parts import first_run, plain
 from headstart.engine.contracts import Transition
 from headstart.learners.safe_improvement.agent import safe_agent
 from headstart.learners.safe_improvement.contest import EXPOSURE
-from headstart.learners.safe_improvement.evidence import ADVICE, CHALLENGER, EXPLORER, INCUMBENT, no_evidence
+from headstart.learners.safe_improvement.evidence import (
+    ADVICE,
+    CHALLENGER,
+    DISCOUNTED,
+    EXPLORER,
+    INCUMBENT,
+    no_evidence,
+)
 from headstart.learners.safe_improvement.moments import MOMENTS, add, with_pseudo_observation
 
 KEY = np.uint64(0)
@@ -39,6 +46,9 @@ class Scripted:
 
     def action_of(self, policy, state, key):
         return self.actions[policy]
+
+    def policy(self, state, key):
+        return self.learnt(self.steps)
 
     def act(self, state, key):
         return 1
@@ -126,7 +136,9 @@ def test_a_model_rules_out_an_early_end_but_not_the_least_reward(simulated, disa
 
 
 def test_a_cut_trial_goes_on_at_its_mean_reward():
-    assert evidence_of([(ADVICE, [3, 1])], 0.5, math.inf).returns[ADVICE].mean == 3 + 0.5 + 2 * 0.5
+    assert (
+        evidence_of([(ADVICE, [3, 1])], 0.5, math.inf).returns[ADVICE, DISCOUNTED].mean == 3 + 0.5 + 2 * 0.5
+    )
 
 
 @pytest.mark.parametrize(("discount", "time_limit"), [(1, 20), (0.9, 100), (0.9, None), (0, 5), (1, None)])

@@ -70,9 +70,10 @@ class NeuralBridge(Bridge):
         return CallingNeuralAgent(self.compiled(), *callbacks, memo(1, steps=0.0, explored=0.0))  # type: ignore[call-arg]
 
     def policy(self, compiled: Any, *, to_keep: bool = True) -> FeaturePolicy:
-        """The incumbent; or else the advice, with the best policy so far where that is silent."""
+        """As `SafeAgent.policy` chooses."""
         agent, reader, uses_masks = self.agent, self.states.reader, self.states.problem.uses_masks
-        values = agent.frozen[INCUMBENT] if has_incumbent(compiled) else agent.fitted.policy()
+        is_frozen = has_incumbent(compiled) and not _status(compiled)["is_trusted"]
+        values = agent.frozen[INCUMBENT] if is_frozen else agent.fitted.policy()
         learnt = NetworkPolicy.from_values(values, reader, uses_masks, agent.reads_values)
         if has_incumbent(compiled) or not reader.advisers:
             return learnt
@@ -104,4 +105,8 @@ class NeuralBridge(Bridge):
 
 def has_incumbent(compiled: Any) -> bool:
     """Whether a `SafeAgent`'s first run has shown a policy to be better than its advice."""
-    return bool(rows_of(compiled.periods.contest.status)["has_incumbent"][0])
+    return bool(_status(compiled)["has_incumbent"])
+
+
+def _status(compiled: Any) -> Record:
+    return rows_of(compiled.periods.contest.status)[0]

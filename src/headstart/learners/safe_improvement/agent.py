@@ -65,7 +65,8 @@ class SafeAgent(Wrapper):
         return self.periods.contest.returned_policy()
 
     def policy(self, state: int, key: PRNGKey) -> int:
-        if self.periods.contest.status.has_incumbent or self.inner.is_advised(state):
+        status = self.periods.contest.status
+        if not status.is_trusted and (status.has_incumbent or self.inner.is_advised(state)):
             return self.inner.action_of(self.returned_policy(), state, key)
         return self.inner.policy(state, key)
 

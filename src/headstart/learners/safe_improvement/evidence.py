@@ -6,6 +6,9 @@ first gets one pseudo-trial that speaks for the advice: the policy's is as bad a
 plausibly go, and the advice's as good. A small lead therefore needs many trials wherever any step,
 exploration included, has met a large reward. This is the normal approximation to a Bayesian bootstrap
 with a pseudo-observation at the bound of the returns.
+
+A discounted return wastes most of a trial's steps. So where nothing ends, a trial also gives a *flat*
+return, as if each step had paid their mean. A lead in that will do, if the discounted returns agree.
 """
 
 import math
@@ -15,10 +18,11 @@ import numpy as np
 from headstart.arrays import Floats, Record, Records
 from headstart.engine.contracts import Transition
 from headstart.jit.batching import memo, per_run
-from headstart.jit.compiling import Part
-from headstart.learners.safe_improvement.moments import MOMENTS, add, clear, move, with_pseudo_observation
+from headstart.jit.compiling import Part, inline
+from headstart.learners.safe_improvement.moments import MOMENTS, add, copy, reweigh, with_pseudo_observation
 
 ADVICE, INCUMBENT, CHALLENGER, EXPLORER = range(4)
+DISCOUNTED, FLAT = range(2)
 
 _PSEUDO_TRIALS = 0.5
 _ADVICE_PSEUDO_TRIALS = 0.25
@@ -29,7 +33,7 @@ _MEMORY = 1.5  # a bad trial is remembered until the steps have grown by this mu
 class Evidence(Part):
     discount: float
     time_limit: float  # infinite if there is none
-    returns: Records  # by policy
+    returns: Records  # by policy, and by `DISCOUNTED` or `FLAT`
     rewards: Records  # by policy: of its steps that did not end an episode
     worst_simulated: Floats  # by policy
     trial: Record  # the one under way
@@ -76,7 +80,9 @@ class Evidence(Part):
         value = trial.discounted
         if is_cut and self.discount < 1:
             value += trial.total / trial.steps * self._rest(trial.weight)
-        add(self.returns[policy], value, 1.0)
+        add(self.returns[policy, DISCOUNTED], value, 1.0)
+        add(self.returns[policy, FLAT], trial.total / trial.steps * self._horizon(), 1.0)
+        seen.trial_steps = trial.steps
         seen.least_return, seen.most_return = min(seen.least_return, value), max(seen.most_return, value)
         if seen.steps > seen.forget_at:
             seen.earlier_worst, seen.recent_worst = seen.recent_worst, math.inf
@@ -88,13 +94,21 @@ class Evidence(Part):
         """The summed discounts from the step of this weight to the time limit."""
         return (weight - math.pow(self.discount, self.time_limit)) / (1 - self.discount)
 
-    def forget(self, policy: int) -> None:
-        clear(self.returns[policy])
-        clear(self.rewards[policy])
+    def _horizon(self) -> float:
+        return self._rest(1.0) if self.discount < 1 else min(self.time_limit, 1e100)
+
+    def trials(self, policy: int) -> float:
+        return float(self.returns[policy, DISCOUNTED].count)
+
+    def reweigh(self, policy: int, weight: float) -> None:
+        for sample in self.returns[policy]:
+            reweigh(sample, weight)
+        reweigh(self.rewards[policy], weight)
 
     def promote(self) -> None:
-        move(self.returns[CHALLENGER], self.returns[INCUMBENT])
-        move(self.rewards[CHALLENGER], self.rewards[INCUMBENT])
+        for kind in DISCOUNTED, FLAT:
+            copy(self.returns[CHALLENGER, kind], self.returns[INCUMBENT, kind])
+        copy(self.rewards[CHALLENGER], self.rewards[INCUMBENT])
         self.worst_simulated[INCUMBENT] = self.worst_simulated[CHALLENGER]
 
     def worst_case(self, policy: int) -> float:
@@ -103,10 +117,10 @@ class Evidence(Part):
         Where episodes can end, it may also do so at once, or never. A model may rule all this out, but for
         the least reward, which it would smooth away.
         """
-        seen, usual, mean = self.seen, self.rewards[policy].mean, self.returns[policy].mean
+        seen, usual, mean = self.seen, self.rewards[policy].mean, self.returns[policy, DISCOUNTED].mean
         worst = min(seen.recent_worst, seen.earlier_worst, mean)
         worst = min(worst, mean + min(seen.least_reward - usual, seen.setback))
-        horizon = self._rest(1.0) if self.discount < 1 else min(self.time_limit, 1e100)
+        horizon = self._horizon()
         worst = max(worst, min(seen.least_reward, 0) * horizon + min(seen.least_final_reward, 0))
         if seen.least_final_reward < math.inf:
             worst = min(worst, seen.least_final_reward, max(usual * horizon, seen.least_return))
@@ -116,34 +130,61 @@ class Evidence(Part):
     def best_case(self) -> float:
         """A trial of the advice that meets the best reward or state, or goes as well as any has."""
         luck = max(self.seen.most_reward - self.rewards[ADVICE].mean, self.seen.windfall)
-        return float(max(self.returns[ADVICE].mean + luck, self.seen.most_return))
+        return float(max(self.returns[ADVICE, DISCOUNTED].mean + luck, self.seen.most_return))
 
-    def cautious_mean(self, policy: int) -> tuple[float, float]:
+    def cautious_mean(self, policy: int, kind: int) -> tuple[float, float]:
         """The mean return with the pseudo-trial, and its variance."""
-        if policy == ADVICE:
-            return with_pseudo_observation(self.returns[ADVICE], self.best_case(), _ADVICE_PSEUDO_TRIALS)
-        return with_pseudo_observation(self.returns[policy], self.worst_case(policy), _PSEUDO_TRIALS)
+        extreme = self.best_case() if policy == ADVICE else self.worst_case(policy)
+        luck, sample = extreme - self.returns[policy, DISCOUNTED].mean, self.returns[policy, kind]
+        if kind == FLAT:  # it shrinks as noise does
+            luck *= math.sqrt(min(self._horizon() / self.seen.trial_steps, 1.0))
+        weight = _ADVICE_PSEUDO_TRIALS if policy == ADVICE else _PSEUDO_TRIALS
+        return with_pseudo_observation(sample, sample.mean + luck, weight)
 
-    def beats_advice(self, policy: int, errors: float) -> bool:
-        """Whether the policy leads by more than this many standard errors, pseudo-trials included."""
-        if not (self.returns[policy].count and self.returns[ADVICE].count):
-            return False
-        (mean, variance), (advised, advised_variance) = self.cautious_mean(policy), self.cautious_mean(ADVICE)
-        rounding = 1e-9 * abs(advised)
-        return mean - advised > errors * math.sqrt(variance + advised_variance) + rounding
+    def lead_over_advice(self, policy: int) -> float:
+        """In standard errors, pseudo-trials included."""
+        if not (self.trials(policy) and self.trials(ADVICE)):
+            return -math.inf
+        lead = self._cautious_lead(policy, DISCOUNTED)
+        agrees = self.returns[policy, DISCOUNTED].mean > self.returns[ADVICE, DISCOUNTED].mean
+        return max(lead, self._cautious_lead(policy, FLAT)) if agrees and self._has_flat_returns() else lead
 
-    def lead_over(self, rival: int) -> tuple[float, float]:
-        """How far the challenger's trials are ahead of the rival's as they stand, and the standard error."""
-        ours, theirs = self.returns[CHALLENGER], self.returns[rival]
+    def _cautious_lead(self, policy: int, kind: int) -> float:
+        mean, variance = self.cautious_mean(policy, kind)
+        advised, advised_variance = self.cautious_mean(ADVICE, kind)
+        return _in_errors(mean - advised, variance + advised_variance, advised)
+
+    def lead_over(self, rival: int) -> float:
+        """The challenger's, in standard errors, by the trials as they stand and the kinder kind of return."""
+        lead = self._plain_lead(rival, DISCOUNTED)
+        return max(lead, self._plain_lead(rival, FLAT)) if self._has_flat_returns() else lead
+
+    def _plain_lead(self, rival: int, kind: int) -> float:
+        ours, theirs = self.returns[CHALLENGER, kind], self.returns[rival, kind]
         pooled = (ours.sum_squares + theirs.sum_squares) / max(ours.count + theirs.count - 2, 1)
-        return ours.mean - theirs.mean, math.sqrt(pooled * (1 / ours.count + 1 / theirs.count))
+        return _in_errors(ours.mean - theirs.mean, pooled * (1 / ours.count + 1 / theirs.count), theirs.mean)
+
+    def usual_lead(self) -> float:
+        """The incumbent's over the advice, in standard deviations of a single trial."""
+        mean, variance = self.cautious_mean(INCUMBENT, DISCOUNTED)
+        advised, advised_variance = self.cautious_mean(ADVICE, DISCOUNTED)
+        return _in_errors(mean - advised, variance * (self.trials(INCUMBENT) + 1) + advised_variance, advised)
+
+    def _has_flat_returns(self) -> bool:
+        return bool(self.seen.least_final_reward == math.inf and self.discount < 1)
+
+
+@inline
+def _in_errors(lead: float, variance: float, level: float) -> float:
+    """A lead that rounding at this `level` could explain is none."""
+    return lead / max(math.sqrt(variance), 1e-300) if abs(lead) > 1e-9 * abs(level) else 0.0
 
 
 def no_evidence(runs: int, discount: float, time_limit: float) -> Evidence:
     return Evidence(
         discount=float(discount),
         time_limit=float(time_limit),
-        returns=per_run(np.zeros((runs, 4), MOMENTS)),
+        returns=per_run(np.zeros((runs, 4, 2), MOMENTS)),
         rewards=per_run(np.zeros((runs, 4), MOMENTS)),
         worst_simulated=per_run(np.full((runs, 4), -math.inf)),
         trial=memo(runs, steps=0, total=0.0, discounted=0.0, weight=1.0),
@@ -161,5 +202,6 @@ def no_evidence(runs: int, discount: float, time_limit: float) -> Evidence:
             recent_worst=math.inf,  # of the returns, without the explorer's
             earlier_worst=math.inf,
             forget_at=0.0,
+            trial_steps=0,  # of the latest
         ),
     )

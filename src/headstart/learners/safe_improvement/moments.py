@@ -23,14 +23,16 @@ def add(sample: Record, value: float, weight: float) -> None:
 
 
 @inline
-def clear(sample: Record) -> None:
-    sample.count = sample.mean = sample.sum_squares = 0.0
+def reweigh(sample: Record, weight: float) -> None:
+    """Make each value so far count for this much."""
+    sample.count *= weight
+    sample.sum_squares *= weight
+    sample.mean *= weight > 0
 
 
 @inline
-def move(sample: Record, to: Record) -> None:
+def copy(sample: Record, to: Record) -> None:
     to.count, to.mean, to.sum_squares = sample.count, sample.mean, sample.sum_squares
-    clear(sample)
 
 
 @inline

@@ -67,8 +67,8 @@ class Periods(Part):
             period.is_trial, period.is_mixed = False, True
         if transition.terminated and period.episode_steps > period.trial_limit:  # trials were cut too soon
             period.trial_limit, period.is_trial = 2 * period.episode_steps, False
-            evidence.forget(ADVICE)
-            evidence.forget(CHALLENGER)
+            evidence.reweigh(ADVICE, 0.0)
+            evidence.reweigh(CHALLENGER, 0.0)
         if not period.is_trial:
             return False
 
@@ -79,6 +79,7 @@ class Periods(Part):
         if not (has_ended or evidence.is_settled() or evidence.trial.steps >= period.trial_limit):
             return False
         evidence.end(period.player, not has_ended)
+        status.trials += period.player == CHALLENGER
         period.is_trial, period.least_steps = False, evidence.trial.steps
         if not self.budget.is_limited():  # a budget needs to know what whole periods earn
             period.player = EXPLORER if wants_to_explore else self.contest.returned_policy()

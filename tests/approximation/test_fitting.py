@@ -75,14 +75,6 @@ def test_optimal_values_respect_masks_at_discount_one(fitted):
     np.testing.assert_allclose(q[:, :2], [[9, 8], [9, 10]], atol=0.2)
 
 
-def test_values_of_a_given_policy(fitted):
-    data, model = fitted
-    given = np.tile([1.0, 0, 0], (len(data), 1))
-    policy = fit_values(data, model, 1.0, np.random.default_rng(0), 150, given=given)
-    q = policy.q_of_given(np.array([[0, 0, 0.0], [0, 1, 0.0]]), given[:2])
-    np.testing.assert_allclose(q[:, :2], [[4, 3], [4, 5]], atol=0.2)
-
-
 def test_a_simulated_step_is_in_the_users_units(fitted):
     xs = np.tile([1, 1, 0.0], (500, 1))
     after = simulate_step(fitted[1], xs, np.ones(500, int), np.random.default_rng(0))

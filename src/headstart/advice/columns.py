@@ -2,6 +2,7 @@
 
 import re
 
+from headstart.advice.expressions import Expression
 from headstart.errors import InputError
 from headstart.files.headings import next_spellings, spelling
 from headstart.files.sheet import Sheet
@@ -38,6 +39,13 @@ def feature_columns(sheet: Sheet, states: Labels | Features) -> dict[str, str | 
     return found if whole is None or whole in found or None in found.values() else found | {whole: None}
 
 
+def condition_columns(sheet: Sheet, states: Labels | Features) -> dict[str, str | None]:
+    """The `feature_columns`, and those whose heading is an `Expression`, which stands for itself."""
+    found, names = feature_columns(sheet, states), list(map(str, states.columns))
+    found |= {each: each for each in sheet.headings if each not in found and Expression.parse(each, names)}
+    return found
+
+
 def action_part_columns(sheet: Sheet, actions: Labels) -> list[str]:
     """The heading of the action, or one for each of its parts; none if the sheet has neither."""
     parts = [sheet.named(spelling(name)) for name in actions.keys.names]
@@ -49,6 +57,7 @@ def _by_longer_names(sheet: Sheet, states: Labels | Features) -> dict[str, str |
     """Headings such as `player_sum` for `player`, if every part of the state has just one."""
     following = {each for heading in sheet.headings for each in next_spellings(heading)}
     free = [heading for heading in sheet.headings if spelling(heading) not in following]
+    free = [heading for heading in free if not Expression.parse(heading, list(map(str, states.columns)))]
     found: dict[str, str | None] = {}
     for name in sorted(map(str, states.parts), key=len, reverse=True):
         holders = [heading for heading in free if heading not in found and _words(name) <= _words(heading)]

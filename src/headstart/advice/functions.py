@@ -63,6 +63,8 @@ class UsersFunction:
             raise
 
     def _predict(self, observation: Any, legal: Flags) -> Any:
+        if self.form == "policy" and hasattr(self.function, "probabilities"):
+            return self.function.probabilities(observation)
         if self.form == "policy":
             return self.function(observation, {"action_mask": legal})
         if self.form == "scikit-learn":
@@ -153,10 +155,9 @@ def _kind_of(function: UsersFunction, problem: Problem) -> str | None:
     """Whether it gives potentials or Q-values, going by its answer at the start of an episode."""
     from headstart.problems.environments.sampling import drawn_observations, first_observation
 
-    if function.form != "function" or problem.has_continuous_actions:
-        return None
     env, legal = getattr(problem.dynamics, "env", None), np.ones(problem.n_actions, np.bool_)
-    assert env is not None
+    if function.form != "function" or problem.has_continuous_actions or env is None:
+        return None
     try:
         answers = [function(first_observation(env, function, may_reset=False), legal)]
     except InputError:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from headstart.advice.charts import rules_of_chart
-from headstart.advice.columns import action_part_columns, feature_columns
+from headstart.advice.columns import action_part_columns, condition_columns
 from headstart.errors import InputError
 from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
@@ -17,7 +17,10 @@ _AROUND_ACTION = re.compile(r"^((q|action|act|a)([\W_]+|(?=\d)))+|\)$|_q$", re.I
 
 def as_rules(sheet: Sheet, problem: Problem) -> Sheet:
     """The sheet with columns for the state or its features, and for the action or each action."""
-    features, action = feature_columns(sheet, problem.described), action_part_columns(sheet, problem.actions)
+    features, action = (
+        condition_columns(sheet, problem.described),
+        action_part_columns(sheet, problem.actions),
+    )
     roles = {sheet.column(role) for role in ("potential", "value", "note")}
     others = [each for each in sheet.headings if each not in features and each not in roles]
     is_ace = action == ["A"] and any(heading[0].isdigit() for heading in others)

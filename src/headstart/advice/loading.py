@@ -94,6 +94,11 @@ def sources_of(advice: Any, problem: Problem) -> tuple[Advice, ...]:
     return tuple(sources.values())
 
 
+def headings_for(problem: Problem) -> list[str]:
+    """Those by which to tell a sheet's header from a title above it."""
+    return [*problem.described.columns, *problem.actions.parts]
+
+
 def names_python_object(text: str) -> bool:
     """Whether it is `module:name` or `file.py:name`."""
     return bool(_PYTHON_NAME.fullmatch(text)) and not os.path.isfile(text)  # noqa: PTH113 (never raises)
@@ -115,8 +120,7 @@ def _from_sheet(
     from headstart.files.sheet import read_sheet
     from headstart.problems.table_sheets import is_table, read_problem
 
-    expected = [*problem.described.columns, *problem.actions.parts]
-    sheet = read_sheet(source, columns=columns, expected=expected, encoding=encoding)
+    sheet = read_sheet(source, columns=columns, expected=headings_for(problem), encoding=encoding)
     if kind != "log" and is_table(sheet):
         return advice_from_model(read_problem(sheet), problem, kind)
     sheet = as_rules(sheet, problem)
@@ -133,16 +137,19 @@ def _from_object(source: Any, problem: Problem, kind: str | None) -> Advice:
         return advice_from_dict(answers, problem, kind)
     if isinstance(source, np.ndarray | list | tuple):
         return advice_from_array(source, problem, kind)
+    if isinstance(getattr(source, "rules", None), pd.DataFrame):
+        return _from_sheet(source.rules, problem, kind, None)
     if isinstance(source, Problem):
         return advice_from_model(source, problem, kind)
     if hasattr(source, "predict"):
         return advice_from_function(source, problem, kind)
     if has_arrays_for(source, problem):
         return advice_from_result(source, problem, kind)
-    if callable(source):
+    if hasattr(source, "to_policy") and not callable(source):
+        source = source.to_policy()
+    is_table_from_a_log = hasattr(source, "probabilities") and getattr(source, "has_rows", False)
+    if callable(source) and not is_table_from_a_log:  # whose headings say more than an observation would
         return advice_from_function(source, problem, kind)
-    if hasattr(source, "to_policy"):
-        return advice_from_function(source.to_policy(), problem, kind)
     if hasattr(source, "to_frame"):
         return _from_sheet(source.to_frame(), problem, kind, None)
     raise InputError(f"advice is a file, DataFrame, dict, function or array, not {type(source).__name__}")

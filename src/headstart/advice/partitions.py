@@ -41,6 +41,8 @@ class Partition:
             return self._by_text.get(loosened(value), len(self.texts))
         if self._is_listed:
             return int(value - self.feature.low)
+        if value != value:  # a blank in a log meets no comparison
+            return self.count
         return bisect_left(self.thresholds, value) + bisect_right(self.thresholds, value)
 
     @cached_property
@@ -66,7 +68,7 @@ def partition(feature: Feature, cells: list[Any], mark: str) -> tuple[Partition,
             scout.matching(cell)
     thresholds = np.array(sorted(scout.bounds))
     above = np.column_stack([thresholds, np.nextafter(thresholds, np.inf)]).ravel()
-    examples = [np.nextafter(thresholds[0], -np.inf) if len(thresholds) else np.inf, *above]
+    examples = [np.nextafter(thresholds[0], -np.inf) if len(thresholds) else np.inf, *above, np.nan]
     return Partition(feature, tuple(thresholds.tolist())), _NumberTests(feature, examples, mark)
 
 

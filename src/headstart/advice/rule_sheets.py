@@ -2,20 +2,21 @@
 
 import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from headstart.advice.advice import NO_RULE, Advice
-from headstart.advice.columns import action_part_columns, feature_columns
+from headstart.advice.columns import action_part_columns, condition_columns
 from headstart.advice.conditions import ALTERNATIVES, ValueTests
+from headstart.advice.expressions import Expression
 from headstart.advice.matching import Column, Conditions
 from headstart.advice.numbers import advice_from_table
-from headstart.advice.partitions import partition
+from headstart.advice.partitions import Partition, partition
 from headstart.advice.rules import (
     NEVER,
     FirstMatchRules,
@@ -32,7 +33,7 @@ from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.problem import NO_ACTION, Problem
 from headstart.problems.spaces.coding import CodedLabels
-from headstart.problems.spaces.features import Features
+from headstart.problems.spaces.features import Feature, Features, listed_features
 from headstart.problems.tables.table import SUM_TOLERANCE
 
 _AVOID = re.compile(r"(?:avoid|not|never|do not|don['’]t)[\s:]+|!", re.IGNORECASE)
@@ -40,47 +41,95 @@ _AVOID = re.compile(r"(?:avoid|not|never|do not|don['’]t)[\s:]+|!", re.IGNOREC
 
 def advice_from_rules(sheet: Sheet, problem: Problem, kind: str | None) -> Advice:
     """Arrays if they lose nothing, or the sheet names listed states; and rules for any raw features."""
-    if not problem.dynamics.is_live or (features := problem.features).needs_labels:
-        return _tabulated(sheet, problem, kind)
-    columns = _named_features(sheet, features)
-    if None in columns.values():
+    if not _reads_raw_features(sheet, problem):
         return _tabulated(sheet, problem, kind)
     advice = _tabulated(sheet, problem, kind) if problem.is_tabular else Advice()
-    places = [features.columns.index(str(name)) for name in columns.values()]
-    split = [
-        partition(features.each[place], sheet.distinct(heading)[1], sheet.mark)
-        for heading, place in zip(columns, places, strict=True)
-    ]
-    reader = _Reader(sheet, problem, features, columns, [tests for _, tests in split])
+    reader, sources, partitions = _reader_of_features(sheet, problem)
     rules = reader.rules(kind)
-    outline = rules.advice(np.zeros((1, len(places)), np.int64), np.ones((1, problem.n_actions), np.bool_))
-    adviser = RuleAdviser(
-        rules, tuple(places), tuple(each for each, _ in split), outline, reader.raw_actions()
-    )
+    outline = rules.advice(np.zeros((1, len(sources)), np.int64), np.ones((1, problem.n_actions), np.bool_))
+    adviser = RuleAdviser(rules, sources, partitions, outline, reader.raw_actions())
     return replace(advice, rules=outline.rules, adviser=adviser)
+
+
+def rule_reader(sheet: Sheet, problem: Problem) -> "RuleReader":
+    return (_reader_of_features if _reads_raw_features(sheet, problem) else _reader_of_states)(
+        sheet, problem
+    )[0]
+
+
+def _reads_raw_features(sheet: Sheet, problem: Problem) -> bool:
+    if not problem.dynamics.is_live or problem.features.needs_labels:
+        return False
+    return None not in _named_features(sheet, problem.features).values()
 
 
 def _named_features(sheet: Sheet, features: Features) -> dict[str, str | None]:
     """A column for the whole state is one for its only feature."""
-    columns = feature_columns(sheet, features)
-    return dict.fromkeys(columns, features.columns[0]) if len(features.each) == 1 else columns
+    columns = condition_columns(sheet, features)
+    return (
+        {heading: name or features.columns[0] for heading, name in columns.items()}
+        if len(features.each) == 1
+        else columns
+    )
+
+
+def _reader_of_features(
+    sheet: Sheet, problem: Problem
+) -> tuple["RuleReader", tuple[int | Expression, ...], tuple[Partition, ...]]:
+    features = problem.features
+    columns = _named_features(sheet, features)
+    sources = [source_of(sheet, str(name), features.each) for name in columns.values()]
+    split = [
+        partition(
+            features.each[source] if isinstance(source, int) else Feature(heading, "continuous"),
+            sheet.distinct(heading)[1],
+            sheet.mark,
+        )
+        for heading, source in zip(columns, sources, strict=True)
+    ]
+    reader = RuleReader(sheet, problem, features, columns, [tests for _, tests in split])
+    return reader, tuple(sources), tuple(each for each, _ in split)
+
+
+def source_of(sheet: Sheet, name: str, features: Sequence[Feature]) -> int | Expression:
+    """The place of the feature that a column tests, or else the arithmetic on some."""
+    names = [feature.name for feature in features]
+    if name in names:
+        return names.index(name)
+    expression = Expression.parse(name, names)
+    assert expression is not None
+    for feature in (features[place] for place in expression.places):
+        if feature.words or feature.kind == "text":
+            raise InputError(f"{sheet.name}, column {name!r}: {feature.name} is not a number")
+    return expression
 
 
 def _tabulated(sheet: Sheet, problem: Problem, kind: str | None) -> Advice:
+    reader, classes = _reader_of_states(sheet, problem)
+    return reader.rules(kind).advice(np.column_stack(classes), problem.legal)
+
+
+def _reader_of_states(sheet: Sheet, problem: Problem) -> tuple["RuleReader", list[Ints]]:
     states, tests, classes = problem.states, [], []
-    columns = feature_columns(sheet, states)
-    for feature in columns.values():
-        value_of, values = np.arange(len(states)), states
-        if feature is not None:
-            value_of, distinct = pd.factorize(states.features[feature], use_na_sentinel=False)
-            values = Labels(feature, distinct)
-        tests.append(ValueTests(values, sheet.mark))
-        classes.append(value_of)
-    rules = _Reader(sheet, problem, states, columns, tests).rules(kind)
-    return rules.advice(np.column_stack(classes), problem.legal)
+    columns = condition_columns(sheet, states)
+    for heading, name in columns.items():
+        if name is None:
+            tests.append(ValueTests(states, sheet.mark))
+            classes.append(np.arange(len(states)))
+        elif name in states.features:
+            value_of, distinct = pd.factorize(states.features[name], use_na_sentinel=False)
+            tests.append(ValueTests(Labels(name, distinct), sheet.mark))
+            classes.append(value_of)
+        else:
+            features, numbers = listed_features(states)
+            worked_out = cast("Expression", source_of(sheet, name, features)).of(numbers.T)
+            split, own = partition(Feature(name, "continuous"), sheet.distinct(heading)[1], sheet.mark)
+            tests.append(own)
+            classes.append(np.array(list(map(split.class_of, worked_out.tolist()))))
+    return RuleReader(sheet, problem, states, columns, tests), classes
 
 
-class _Reader:
+class RuleReader:
     def __init__(
         self,
         sheet: Sheet,
@@ -109,7 +158,7 @@ class _Reader:
             return self._probabilities(probability or value or self.sheet.required("probability"))
         if kind == "q" or (kind is None and (q or value) and self._has_several_a_state()):
             values = self.sheet.numbers(q or value or self.sheet.required("q"), blank=np.nan)
-            return QRules(self.conditions, self._rows_naming(self._verdicts(avoid_all=False)), values)
+            return QRules(self.conditions, self._rows_naming(self.verdicts(avoid_all=False)), values)
         if kind == "potential":
             return self._potential()
         return self._preferences(avoid_all=kind == "avoid")
@@ -163,7 +212,7 @@ class _Reader:
                 hint = "a column of remarks can be called 'note'; a log needs an episode or reward column"
                 raise InputError(f"{self.sheet.name}: {unknown('column', heading, valid)} ({hint})")
 
-    def _verdicts(self, *, avoid_all: bool) -> pd.DataFrame:
+    def verdicts(self, *, avoid_all: bool) -> pd.DataFrame:
         """A `row`, an `action` and whether to `avoid` it, for each action that a row names."""
         sheet, actions = self.sheet, self.actions
         codes, cells = _joined_cells(sheet, self.action_headings)
@@ -194,7 +243,7 @@ class _Reader:
         return first
 
     def _preferences(self, *, avoid_all: bool) -> Rules:
-        verdicts = self._verdicts(avoid_all=avoid_all)
+        verdicts = self.verdicts(avoid_all=avoid_all)
         rows = [self._rows_naming(verdicts[verdicts["avoid"] == avoid]) for avoid in (False, True)]
         texts = self._texts(lambda row: "avoid {}" if row else "{}", self._avoiding_rows() | avoid_all)
         return PreferenceRules(self.conditions, np.stack(rows, axis=1), texts)
@@ -202,7 +251,7 @@ class _Reader:
     def _probabilities(self, heading: str) -> Rules:
         """Rows with the same condition make one distribution, and the first that matches a state wins."""
         sheet, condition = self.sheet, self.condition
-        chances, verdicts = sheet.numbers(heading), self._verdicts(avoid_all=False)
+        chances, verdicts = sheet.numbers(heading), self.verdicts(avoid_all=False)
         sheet.refuse(
             (chances < 0) | (chances > 1), lambda row: f"the probability {chances[row]} is not 0 to 1"
         )

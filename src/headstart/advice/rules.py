@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from headstart.advice.advice import NO_RULE, SILENCE, Advice, Adviser, Answer, normalised
+from headstart.advice.expressions import Expression
 from headstart.advice.matching import Conditions
 from headstart.advice.partitions import Partition
 from headstart.arrays import Flags, Floats, Ints
@@ -90,18 +92,18 @@ class RuleAdviser(Adviser):
     """Tests the rules' conditions on raw features.
 
     Attributes:
-        places: Of each column's feature among the problem's.
+        places: Of each column's feature among the problem's; or the arithmetic on some.
         raw_actions: Where actions are continuous, the one that each row names, or None.
     """
 
     rules: Rules
-    places: tuple[int, ...]
+    places: tuple[int | Expression, ...]
     partitions: tuple[Partition, ...]
     outline: Advice
     raw_actions: tuple[Any, ...] = ()
 
     def ask(self, observation: Any, values: Values, legal: Flags) -> Answer:
-        classes = tuple([class_of(values[place]) for place, class_of in self._readers])
+        classes = tuple([class_of(pick(values)) for pick, class_of in self._readers])
         if (answer := self._known.get(key := (classes, legal.tobytes()))) is None:
             if len(self._known) >= _MOST_REMEMBERED:
                 self._known.clear()
@@ -112,6 +114,7 @@ class RuleAdviser(Adviser):
 
     def fits(self, problem: Problem) -> bool:
         own = {place: each.feature for place, each in zip(self.places, self.partitions, strict=True)}
+        own = {place: feature for place, feature in own.items() if isinstance(place, int)}
         return own.items() <= set(enumerate(problem.features.each)) and super().fits(problem)
 
     def coverage(self) -> pd.DataFrame:
@@ -131,8 +134,9 @@ class RuleAdviser(Adviser):
         return self._distinct.setdefault(content, Answer(advice, raw_action))
 
     @cached_property
-    def _readers(self) -> list[tuple[int, Any]]:
-        return [(place, each.class_of) for place, each in zip(self.places, self.partitions, strict=True)]
+    def _readers(self) -> list[tuple[Any, Any]]:
+        picks = (itemgetter(place) if isinstance(place, int) else place.of for place in self.places)
+        return [(pick, each.class_of) for pick, each in zip(picks, self.partitions, strict=True)]
 
     @cached_property
     def _known(self) -> dict[Any, Answer]:

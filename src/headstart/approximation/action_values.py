@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.approximation.encoding import Encoding
-from headstart.approximation.network import Layers, Tensor, normalised_forward
+from headstart.approximation.network import Layers, Tensor, affine, normalised_hidden
 from headstart.approximation.replay import Array, ReplayBuffer
 
 CAUTIOUS, OPTIMISTIC = 0, 1  # the network's two heads: one to deploy, and one to explore
@@ -32,7 +32,7 @@ def fit_units(data: ReplayBuffer, discount: float) -> Units:
 
 def values_and_advantages(layers: Layers, units: Units, z: Tensor) -> tuple[Tensor, Tensor]:
     """States x heads, less the offset; and states x heads x actions, up to a constant for each state."""
-    outputs = normalised_forward(layers, z)
+    outputs = affine(layers[-1], normalised_hidden(layers, z))
     advantages = outputs[..., 2:].reshape(*z.shape[:-1], 2, (outputs.shape[-1] - 2) // 2)
     return units.value * outputs[..., :2], ADVANTAGE_UNIT * units.reward * advantages
 
@@ -49,10 +49,10 @@ class ActionValues(NamedTuple):
             advantages = np.where(legal, advantages, -np.inf)
         return np.asarray(values + advantages - advantages.max(-1, keepdims=True))
 
-    def q_of_given(self, xs: Array, probabilities: Array) -> Array:
-        """States x actions, where the values were fitted to a given policy with these probabilities."""
-        values, advantages = self._outputs(xs, CAUTIOUS)
-        return np.asarray(values + advantages - (probabilities * advantages).sum(-1, keepdims=True))
+    def with_activations(self, xs: Array) -> tuple[Array, Array]:
+        """The states' values, and the last hidden layer."""
+        activations = normalised_hidden(self.layers, self.encoding.encode(xs))
+        return self._outputs(xs, CAUTIOUS)[0][..., 0], activations
 
     def _outputs(self, xs: Array, head: int) -> tuple[Array, Array]:
         values, advantages = values_and_advantages(self.layers, self.units, self.encoding.encode(xs))

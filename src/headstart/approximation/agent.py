@@ -23,7 +23,15 @@ ACTING, FITTING, JUDGING = range(3)  # streams of random numbers
 class FittedAgent:
     """Its random numbers depend on the seed and the number of transitions alone."""
 
-    def __init__(self, features: Sequence[FeatureKind], n_actions: int, discount: float, seed: int) -> None:
+    def __init__(
+        self,
+        features: Sequence[FeatureKind],
+        n_actions: int,
+        discount: float,
+        seed: int,
+        growth: float = GROWTH,
+    ) -> None:
+        self.growth = growth
         self.features, self.discount, self.seed = tuple(features), discount, seed
         self.data = ReplayBuffer(len(features), n_actions)
         self.model: Model | None = None
@@ -64,7 +72,7 @@ class FittedAgent:
             next_legal=next_legal,
         )
         self._legal = next_legal.copy()
-        if len(self.data) >= _next_fit(self._fitted_on):
+        if len(self.data) >= self._next_fit():
             self._fit()
 
     def remember(self, log: ReplayBuffer) -> None:
@@ -73,9 +81,9 @@ class FittedAgent:
             return
         self.data.extend(log.to_arrays())
         self.data.end_episode()
-        if len(self.data) >= _next_fit(self._fitted_on):
+        if len(self.data) >= self._next_fit():
             # As much work as the last few fits would have done, had the log come a step at a time.
-            self._fit(effort=1 / GROWTH)
+            self._fit(effort=1 / self.growth)
 
     def policy(self) -> ActionValues:
         """The best so far, as the present model judges it."""
@@ -126,6 +134,5 @@ class FittedAgent:
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self.data), stream])
 
-
-def _next_fit(size: int) -> int:
-    return max(FIRST_FIT, size + max(LEAST_WAIT, int(GROWTH * size)))
+    def _next_fit(self) -> int:
+        return max(FIRST_FIT, self._fitted_on + max(LEAST_WAIT, int(self.growth * self._fitted_on)))

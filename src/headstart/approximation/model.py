@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from headstart.approximation.encoding import Encoding, Support
 from headstart.approximation.network import Layers, Tensor, affine, hidden
@@ -31,17 +32,34 @@ class Coverage(NamedTuple):
     mean_novelty: Tensor  # over the data; it falls as 1/n
 
 
+class Effects(NamedTuple):
+    """A few terms, each for one action or for all: a column, or a step in one, times a coefficient."""
+
+    column: Tensor
+    knot: Tensor
+    side: Tensor  # of the knot on which the step is 1; or 0 for the column itself
+    action: Tensor  # −1 for all
+    coefficients: Tensor  # terms x (the reward if it goes on, that if it ends, and the log odds of ending)
+
+    def terms(self, z: Tensor, actions: Tensor) -> Tensor:
+        values = z[..., self.column]
+        values = (self.side == 0) * values + (self.side * (values - self.knot) > 0)
+        return values * ((self.action < 0) | (self.action == actions[..., None]))
+
+
 class Model(NamedTuple):
     encoding: Encoding
     support: Support
     baseline: Baseline
     layers: Layers
     coverage: Coverage
+    effects: Effects = Effects(*np.zeros((4, 0), np.int32), np.zeros((0, 3), np.float32))  # type: ignore[call-arg]
 
 
 class Prediction(NamedTuple):
     next_z: Tensor
     reward: Tensor  # the expected one
+    rewards: Tensor  # if the episode goes on, and if it ends
     termination: Tensor  # a probability
     next_legal: Tensor
     activations: Tensor
@@ -74,10 +92,13 @@ def predict(model: Model, z: Tensor, actions: Tensor, noise: Tensor) -> Predicti
     usual = jnp.where(z > 0, base.log_odds[1, :width], base.log_odds[0, :width])
     flags = _draw_flags(support, usual + log_odds[..., :width], noise)
     log_odds = base.log_odds[0, width:] + log_odds[..., width:]
-    termination, legal = jax.nn.sigmoid(log_odds[..., 0]), log_odds[..., 1:]
+    effects = model.effects.terms(z, actions) @ model.effects.coefficients
+    termination, legal = jax.nn.sigmoid(log_odds[..., 0] + effects[..., 2]), log_odds[..., 1:]
+    rewards = mean[..., -2:] + effects[..., :2]
     return Prediction(
         next_z=jnp.where(support.binary, jnp.where(flags, support.high, support.low), numbers),
-        reward=(1 - termination) * mean[..., -2] + termination * mean[..., -1],
+        reward=(1 - termination) * rewards[..., 0] + termination * rewards[..., 1],
+        rewards=rewards,
         termination=termination,
         next_legal=legal >= jnp.minimum(legal.max(-1, keepdims=True), 0),  # at least the likeliest one
         activations=activations,

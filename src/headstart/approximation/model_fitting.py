@@ -6,17 +6,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from headstart.approximation import optimiser
 from headstart.approximation.encoding import FeatureKind, fit_encoding
 from headstart.approximation.examples import Examples, make_examples
 from headstart.approximation.model import Coverage, Model, heads, novelty
 from headstart.approximation.network import Layers, Tensor, hidden, initial_layers
 from headstart.approximation.replay import Array, ReplayBuffer
-from headstart.approximation.threads import jit, one_blas_thread
+from headstart.approximation.supervised import BATCH, HIDDEN, fit_network
+from headstart.approximation.threads import one_blas_thread
 
-HIDDEN = (64, 64)
-BATCH, STEPS = 128, 32  # the rows in a step, and the steps in a compiled call
-LASSO, DECAY = 1.5, 5.0  # each over √n, the size of the noise in a mean gradient
 SD_FLOOR = 0.02  # so that no residual weighs more than 50 typical ones
 SD_WEIGHT = 0.1  # the means matter more than the spreads
 RIDGE = 0.1  # the prior on leverage, in observations
@@ -35,27 +32,9 @@ def fit_model(
     baseline, examples, chances = make_examples(data, encoding, support)
     width, n_actions = len(encoding.source), data.n_actions
     sizes = [width + n_actions, *HIDDEN, 2 * (width + 2) + 1 + n_actions]
-    state = optimiser.start(previous.layers if previous else initial_layers(sizes, rng))
-    edges, noise_level = np.cumsum(chances)[:-1], np.float32(len(data) ** -0.5)
-    for call, step_sizes in enumerate(optimiser.step_sizes(-(-updates // STEPS), STEPS)):
-        rows = np.searchsorted(edges, rng.random((STEPS, BATCH)))
-        state = _descend(state, Examples(*(each[rows] for each in examples)), step_sizes, noise_level)
-        if call % 2 == 0:
-            state = optimiser.rotate(state)
-    layers = jax.device_get(state.layers)
+    first = previous.layers if previous else initial_layers(sizes, rng)
+    layers = fit_network(_misfit, first, examples, chances, updates, rng)
     return Model(encoding, support, baseline, layers, _coverage(hidden(layers, examples.inputs), data))
-
-
-@jit
-def _descend(
-    state: optimiser.Descent, batches: Examples, step_sizes: Tensor, noise_level: Tensor
-) -> optimiser.Descent:
-    def loss(layers: Layers, batch: Examples) -> Tensor:
-        # A group lasso (Yuan and Lin 2006) on each input's weights shuts out those that mean nothing.
-        lasso = jnp.sqrt((layers[0][:-1] ** 2).sum(1) + 1e-6).sum()
-        return _misfit(layers, batch) + LASSO * noise_level * lasso
-
-    return optimiser.descend(loss, state, batches, step_sizes, DECAY * noise_level)
 
 
 def _misfit(layers: Layers, batch: Examples) -> Tensor:

@@ -33,8 +33,8 @@ def hidden(layers: Layers, inputs: Tensor) -> Tensor:
     return inputs
 
 
-def normalised_forward(layers: Layers, inputs: Tensor) -> Tensor:
-    """The outputs, with the first layer at unit mean square, so that they stay bounded far from the data."""
+def normalised_hidden(layers: Layers, inputs: Tensor) -> Tensor:
+    """The same with the first layer at unit mean square, so that they stay bounded far from the data."""
     first = affine(layers[0], inputs)
     first = activate(first * ((first * first).mean(-1, keepdims=True) + 1e-5) ** -0.5)
-    return affine(layers[-1], hidden(layers[1:], first))
+    return hidden(layers[1:], first)

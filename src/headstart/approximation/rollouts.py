@@ -11,11 +11,12 @@ from headstart.approximation.network import Layers, Tensor
 
 TRACE = 0.9  # λ
 RESTART = 0.05  # the chance, each step, of going back to a real state before the model's errors add up
+BEYOND = 15.0  # the novelty of a state outside the familiar range; within it, that is at most 1
 EPSILON = 0.1  # the chance of a random action, so that the states that a backup looks at get fitted too
 
 
 class Task(NamedTuple):
-    """What is being planned for. The last three have an entry for each head."""
+    """What is being planned for. `bonus`, `low` and `high` have an entry for each head."""
 
     model: Model
     units: Units
@@ -23,12 +24,12 @@ class Task(NamedTuple):
     bonus: Tensor  # the reward for a unit of novelty
     low: Tensor  # bounds on values, less the offset
     high: Tensor
+    familiar: Tensor  # the lowest and the highest value of each column that the data cover
 
 
 class States(NamedTuple):
     z: Tensor
     legal: Tensor
-    given: Tensor | None  # the action probabilities of a policy to evaluate; None to find the best one
 
 
 class Draws(NamedTuple):
@@ -54,10 +55,6 @@ def roll_out(task: Task, layers: Layers, states: States, draws: Draws) -> tuple[
         values, advantages = values_and_advantages(layers, task.units, states.z)
         values = jnp.clip(values, task.low, task.high)
         backups, after = _back_up(task, layers, states, draws.noise)
-        if states.given is not None:
-            # A given policy is known at real states alone, so every step is a first one.
-            error = (states.given[:, None] * backups).sum(-1) - values
-            return draws.restarts, (states, backups, values, error, jnp.zeros_like(error))
         # The network picks the action and the backup values it, so noise is not taken for gain.
         greedy = jnp.where(states.legal[:, None], advantages, -jnp.inf).argmax(-1)
         error = jnp.take_along_axis(backups, greedy[..., None], -1)[..., 0] - values
@@ -67,7 +64,7 @@ def roll_out(task: Task, layers: Layers, states: States, draws: Draws) -> tuple[
         trace = task.discount * TRACE * (~restart & (greedy == action[:, None]))
         z = jnp.where(restart, draws.restarts.z, after.next_z[0, action, each])
         legal = jnp.where(restart, draws.restarts.legal, after.next_legal[action, each])
-        return States(z, legal, None), (states, backups, values, error, trace)
+        return States(z, legal), (states, backups, values, error, trace)
 
     def accumulate(later: Tensor, now: Tensor) -> tuple[Tensor, Tensor]:
         total = now[0] + now[1] * later
@@ -89,6 +86,9 @@ def _back_up(task: Task, layers: Layers, states: States, noise: Tensor) -> tuple
     going = task.discount * (1 - after.termination)
     reward = after.reward + (going - 1) * task.units.offset
     # Centred, or the bonus would be a reason to make episodes longer or shorter.
-    unusual = novelty(after.activations, coverage.whitening) - coverage.mean_novelty
+    is_beyond = ((after.next_z < task.familiar[0]) | (after.next_z > task.familiar[1])).any(-1).mean(0)
+    unusual = (
+        novelty(after.activations, coverage.whitening) + BEYOND * going * is_beyond - coverage.mean_novelty
+    )
     backups = reward[..., None] + task.bonus * unusual[..., None] + going[..., None] * onward
     return backups.transpose(1, 2, 0), after

@@ -1,4 +1,4 @@
-"""A model as a simulator, in the user's units. Each new number of states compiles once."""
+"""A model as a simulator. Each new number of states compiles once."""
 
 from typing import NamedTuple
 
@@ -16,17 +16,15 @@ MOST_STEPS = 500
 
 
 class Outcome(NamedTuple):
-    next_x: Array  # a draw, given that the episode goes on
+    next_z: Array  # a draw, given that the episode goes on
     reward: Array  # the expected one
     termination: Array  # a probability
     next_legal: Array
 
 
-def simulate_step(model: Model, xs: Array, actions: Array, rng: np.random.Generator) -> Outcome:
-    """One step from each state. Generators in the same state give the same noise, whatever the actions."""
-    z = model.encoding.encode(xs)
-    after = jax.device_get(_predict(model, z, actions, rng.standard_normal(z.shape, np.float32)))
-    return Outcome(model.encoding.decode(after.next_z), after.reward, after.termination, after.next_legal)
+def simulate_step(model: Model, z: Array, actions: Array, noise: Array) -> Outcome:
+    """One step from each encoded state, given standard normal noise of the same shape."""
+    return Outcome(*map(np.asarray, _step(model, z, actions, noise)))
 
 
 def simulate_returns(
@@ -41,7 +39,10 @@ def simulate_returns(
     return np.asarray(_returns(model, policy.layers, policy.units, recode, z, legal, discount, noise), float)
 
 
-_predict = jit(predict)
+@jit
+def _step(model: Model, z: Tensor, actions: Tensor, noise: Tensor) -> Outcome:
+    after = predict(model, z, actions, noise)
+    return Outcome(after.next_z, after.reward, after.termination, after.next_legal)
 
 
 @jit

@@ -31,16 +31,16 @@ def fit_values(
     *,
     caution: float = 0.0,
     optimism: float = 0.0,
-    given: Array | None = None,
+    tails: int = 0,
 ) -> ActionValues:
-    """The optimal values; or, if `given` holds a policy's action probabilities for each row, that policy's.
+    """The optimal values.
 
     The cautious head pays `caution` typical rewards for a unit of novelty, and the optimistic head
-    earns `optimism`. A given policy's values look one step further ahead with each iteration.
+    earns `optimism`. A state is far more novel if fewer than `tails` rows are as extreme in some column.
     """
-    task = _task(data, model, discount, np.array([-caution, optimism]))
     z = model.encoding.encode(data.x)
-    real = States(z, data.legal, None if given is None else given.astype(np.float32))
+    task = _task(data, model, discount, np.array([-caution, optimism]), familiar_range(z, model, tails))
+    real = States(z, data.legal)
     sizes = [z.shape[1], *HIDDEN, 2 * (data.n_actions + 1)]
     state = optimiser.start(previous.layers if previous else initial_layers(sizes, rng))
     states, on_device = _take(real, rng.integers(len(data), size=ROLLOUTS)), jax.device_put(task)
@@ -58,17 +58,27 @@ def fit_values(
 
 
 def _take(states: States, rows: Array) -> States:
-    return States(states.z[rows], states.legal[rows], None if states.given is None else states.given[rows])
+    return States(states.z[rows], states.legal[rows])
 
 
-def _task(data: ReplayBuffer, model: Model, discount: float, weights: Array) -> Task:
+def familiar_range(z: Array, model: Model, tails: int) -> Array:
+    """2 x columns: the bounds past which lie only so many rows."""
+    if not tails:
+        return np.outer([-np.inf, np.inf], np.ones(z.shape[1]))
+    bounds = np.quantile(z, [tails / len(z), 1 - tails / len(z)], axis=0, method="nearest")
+    return np.asarray(bounds + np.outer([-1, 1], np.where(model.support.binary, np.inf, 1e-3)))
+
+
+def _task(data: ReplayBuffer, model: Model, discount: float, weights: Array, familiar: Array) -> Task:
     """A return is a weighted mean of final rewards and of others kept up for ever, so those bound it."""
     units, horizon = fit_units(data, discount), 1 / max(1 - discount, 1 / LONGEST)
     extremes = np.where(data.terminated, 1, horizon) * data.reward - units.offset
     bonus = weights * units.reward
     low = np.full(2, extremes.min() - units.value)
     high = extremes.max() + units.value + horizon * np.maximum(bonus, 0)
-    return Task(model, units, *(np.asarray(each, np.float32) for each in (discount, bonus, low, high)))
+    return Task(
+        model, units, *(np.asarray(each, np.float32) for each in (discount, bonus, low, high, familiar))
+    )
 
 
 @jit

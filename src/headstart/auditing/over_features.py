@@ -12,15 +12,13 @@ import pandas as pd
 from headstart.advice.advice import NO_RULE, Advice
 from headstart.arrays import Flags
 from headstart.auditing.audit import Audit, names_of, worst_first
-from headstart.auditing.regions import Region, best_region
+from headstart.auditing.regions import Region, best_regions
 from headstart.learners.neural.bridge import NeuralBridge, has_incumbent
 from headstart.learners.safe_improvement.evidence import INCUMBENT
 from headstart.training.batch import Batch
 from headstart.training.python_batch import PythonBatch
 
 _MOST_STEPS = 20_000
-_MOST_REGIONS = 12
-_LEAST_SHARE = 0.03  # of all that the source is thought to lose
 _LEAST_EVIDENCE = 2.0  # standard errors
 _FEWEST_STEPS = 5  # of each of the two actions
 _MISTAKE_COLUMNS = "source", "state", "advised", "better", "cost", "evidence", "effect", "where", "rule"
@@ -78,28 +76,10 @@ class _Report:
         self._search()
 
     def _search(self) -> None:
-        """Take the region that gains most, again and again, from among the steps that are left."""
-        least, left = _LEAST_SHARE * self.gains.max(axis=1).sum(), self.speaks.copy()
-        groups = self.rule * self.problem.n_actions + self.advised
-        best = {group: self._best_in(left & (groups == group)) for group in np.unique(groups[left])}
-        for _ in range(_MOST_REGIONS):
-            if not best or best[group := max(best, key=lambda each: best[each][0])][0] <= least:
-                return
-            _, better, region = best.pop(group)
+        groups = np.where(self.speaks, (self.rule - NO_RULE) * self.problem.n_actions + self.advised, -1)
+        for better, region in best_regions(self.problem.features.each, self.x, self.gains, groups):
             if (evidence := self._evidence(region.rows, better)) >= _LEAST_EVIDENCE:
                 self._accuse(region, better, evidence)
-            left &= ~region.rows
-            if (rest := left & (groups == group)).any():
-                best[group] = self._best_in(rest)
-
-    def _best_in(self, rows: Flags) -> tuple[float, int, Region]:
-        promising = np.argsort(-np.maximum(self.gains[rows], 0).sum(axis=0))[:3].tolist()
-        regions = {
-            each: best_region(self.problem.features.each, self.x, self.gains[:, each], rows)
-            for each in promising
-        }
-        better = max(regions, key=lambda each: self.gains[regions[each].rows, each].sum())
-        return float(self.gains[regions[better].rows, better].sum()), better, regions[better]
 
     def _evidence(self, rows: Flags, better: int) -> float:
         """Welch's z between the TD errors of the real steps that took each of the two actions."""

@@ -1,14 +1,16 @@
 """Ranges of features in which one action gains on another, found by a greedy search over boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from headstart.arrays import Flags, Floats
+from headstart.arrays import Flags, Floats, Ints
 from headstart.problems.spaces.features import Feature
 
-_MOST_CONDITIONS = 3
+_MOST_REGIONS, _MOST_CONDITIONS = 12, 3
+_PROMISING_ACTIONS = 3
+_LEAST_SHARE = 0.03  # of all that there is to gain
 _LEAST_IMPROVEMENT = 1.05  # that a further condition must bring, to be worth reading
 
 
@@ -17,6 +19,34 @@ class Region(NamedTuple):
 
     rows: Flags
     conditions: tuple[str, ...]
+
+
+def best_regions(
+    features: Sequence[Feature], values: Floats, gains: Floats, groups: Ints
+) -> Iterator[tuple[int, Region]]:
+    """The action and the region that gain most, again and again, from among the rows that are left.
+
+    `gains` has a column for each action. A region lies within one of the `groups`, and none in that of −1.
+    """
+
+    def best_in(rows: Flags) -> tuple[float, int, Region]:
+        promising = np.argsort(-np.maximum(gains[rows], 0).sum(axis=0))[:_PROMISING_ACTIONS].tolist()
+        found = ((action, best_region(features, values, gains[:, action], rows)) for action in promising)
+        return max(
+            ((gains[region.rows, action].sum(), action, region) for action, region in found),
+            key=lambda each: each[0],
+        )
+
+    least, left = _LEAST_SHARE * gains.max(axis=1).sum(), groups >= 0
+    best = {group: best_in(groups == group) for group in np.unique(groups[left])}
+    for _ in range(_MOST_REGIONS):
+        if not best or best[group := max(best, key=lambda each: best[each][0])][0] <= least:
+            return
+        _, action, region = best.pop(group)
+        yield action, region
+        left &= ~region.rows
+        if (rest := left & (groups == group)).any():
+            best[group] = best_in(rest)
 
 
 def best_region(features: Sequence[Feature], values: Floats, gains: Floats, rows: Flags) -> Region:
@@ -35,11 +65,13 @@ def best_region(features: Sequence[Feature], values: Floats, gains: Floats, rows
 def _best_cut(feature: Feature, column: Floats, gains: Floats, rows: Flags) -> Region:
     if feature.kind == "continuous":
         column = _rounded(column)
+    if not (rows := rows & ~np.isnan(column)).any():
+        return Region(rows, ())
     levels, level_of = np.unique(column[rows], return_inverse=True)
     totals = np.bincount(level_of, gains[rows])
     if feature.words:
         kept = levels[totals > 0]
-        words = " or ".join(feature.words[int(level - feature.low)] for level in kept)
+        words = " or ".join(feature.words[int(level - feature.low)] or "blank" for level in kept)
         return Region(rows & np.isin(column, kept), (f"{feature.name} is {words}",))
     # The best run of levels ends where the running sum is furthest above its least value so far.
     running = np.r_[0, totals.cumsum()]
@@ -57,5 +89,5 @@ def _best_cut(feature: Feature, column: Floats, gains: Floats, rows: Flags) -> R
 
 def _rounded(column: Floats) -> Floats:
     """To a round unit of at most a tenth of its spread, so that the bounds of a range are short."""
-    spread = column.std()
+    spread = np.nanstd(column)
     return column.round(1 - int(np.floor(np.log10(spread)))) + 0.0 if spread else column

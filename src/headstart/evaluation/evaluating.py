@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Evaluation:
         interval: A 95% interval for `value`, of no width where that is exact.
         episodes: How many were sampled; 0 where the value is exact.
         values: The value from each state, where it is exact.
+        caveat: Where the policy leaves the log, if that has widened the interval.
     """
 
     value: float
@@ -44,6 +45,7 @@ class Evaluation:
     values: Floats | None = field(repr=False)
     _episode_return: Callable[[], float] = field(repr=False)
     _ending_chance: Callable[[], float] = field(repr=False)
+    caveat: str = ""
 
     @property
     def exact(self) -> bool:
@@ -67,7 +69,15 @@ class Evaluation:
         endless = 1 - self.ending_chance
         fate = "never end" if self.exact else "did not end"
         warning = f"; {endless:.1%} of episodes {fate}" if endless > 1e-9 else ""
+        warning += f"; widened, as {self.caveat}" if self.caveat else ""
         return f"{self.value:.6g} ({how}{warning})"
+
+
+@runtime_checkable
+class Logged(Protocol):
+    """A log, which values policies in its own way."""
+
+    def evaluate(self, policy: Any, seed: int) -> Evaluation: ...
 
 
 def unanimous(episodes: int) -> str:
@@ -77,17 +87,27 @@ def unanimous(episodes: int) -> str:
 
 
 def evaluate(
-    problem: Problem, policy: Any, *, horizon: int | None = None, episodes: int | None = None, seed: int = 0
+    problem: Problem | Logged,
+    policy: Any,
+    *,
+    horizon: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
 ) -> Evaluation:
-    """The value of a policy: exact if the problem has a table, and otherwise sampled.
+    """The value of a policy: exact on a table, estimated on a log, and otherwise sampled.
 
     Args:
+        problem: What `load_problem` or `load_log` gave.
         policy: An action index for each state, states x actions of probabilities, a run, a
             `Policy`, or anything that `load_advice` takes. Where it is silent, every legal action is
-            equally likely.
+            equally likely; on a log, the logged behaviour stands in.
         horizon: Count only this many steps.
         episodes: How many to sample; by default, about a second's worth. A table needs none.
     """
+    if isinstance(problem, Logged):
+        if horizon is not None or episodes is not None:
+            raise InputError("horizon and episodes are for a problem; a log is valued as it is")
+        return problem.evaluate(policy, check_seed(seed))
     checked = checked_policy(problem, policy)
     horizon = None if horizon is None else check_count("horizon", horizon)
     if problem.table is not None and isinstance(checked, np.ndarray):

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.evaluation.evaluating import Evaluation, evaluate, evaluation_of
+from headstart.evaluation.evaluating import Evaluation, evaluate, evaluation_of, unanimous
 from headstart.evaluation.rollouts import Rollouts, length_that_matters, roll_out_together
 from headstart.intervals import skewed_interval
 from headstart.policies.policy import Policy
@@ -65,6 +65,13 @@ class Gain:
             before.steps + after.steps,
         )
 
+    def of_no_change(self) -> "Gain":
+        """That of keeping the policy from `before`."""
+        plain = 0.0 if math.isfinite(self.episode_return) else math.nan
+        return Gain(
+            0.0, (0.0, 0.0), plain, (plain, plain), self.before, self.before, self.episodes, self.steps
+        )
+
     def to_dict(self) -> dict[str, object]:
         worth = {
             name: {"value": each.value, "episode_return": each.episode_return}
@@ -77,6 +84,7 @@ class Gain:
         how = (
             f"95% interval {low:.6g} to {high:.6g}, {self.episodes:,} episodes" if self.episodes else "exact"
         )
+        how = unanimous(self.episodes) if self.episodes and low == high else how
         return f"<Gain {self.value:.6g} ({how})>"
 
 
@@ -89,20 +97,25 @@ def measure_gain(
     after: Ints | Floats | Policy,
     seed: int,
     most_steps: float = math.inf,
+    *,
+    spends_all: bool = False,
 ) -> Gain:
     """Exactly on a table, and otherwise on fresh pairs of episodes, of which `most_steps` must allow two."""
     if problem.table is not None:
         horizon = problem.episode_limit if problem.discount == 1 else None  # or a value could be −∞
-        found = [evaluate(problem, policy) for policy in (before, after)]
-        if horizon and (problem.time_limit or not np.isfinite([each.value for each in found]).all()):
+        found = (
+            [] if horizon and problem.time_limit else [evaluate(problem, each) for each in (before, after)]
+        )
+        if horizon and not (found and np.isfinite([each.value for each in found]).all()):
             found = [evaluate(problem, policy, horizon=horizon) for policy in (before, after)]
         return Gain.exact(*found)
-    usual = _LIVE_STEPS if problem.dynamics.is_live or isinstance(after, Policy) else _COMPILED_STEPS
+    usual: float = _LIVE_STEPS if problem.dynamics.is_live or isinstance(after, Policy) else _COMPILED_STEPS
+    usual, most_pairs = (most_steps, math.inf) if spends_all else (usual, _MOST_PAIRS)
     pair_at_most = 2 * length_that_matters(problem)
 
     def is_enough(pairs: int, steps: int) -> bool:
         return (
-            pairs >= _MOST_PAIRS
+            pairs >= most_pairs
             or (pairs >= _FEWEST_PAIRS and steps >= usual)
             or steps + pair_at_most > most_steps
         )

@@ -37,12 +37,12 @@ class Episodes:
     @property
     def order(self) -> Ints:
         """The rows by episode, and then by step or time."""
-        return np.arange(len(self._sheet))[self._sorted]
+        return np.arange(len(self._sheet))[self.sorted]
 
     @cached_property
     def following(self) -> tuple[Ints, Flags]:
         """The row after each in its episode, or `BLANK`; and whether steps are missing between the two."""
-        rows = self._sorted
+        rows = self.sorted
         goes_on = np.append(self._are_together, False) & ~(self.done | self.cut)[rows]
         skips = np.zeros(len(goes_on), np.bool_)
         if self._steps is not None:
@@ -61,8 +61,12 @@ class Episodes:
     @property
     def unused(self) -> list[str]:
         """The columns that play no part."""
-        keys = self._keys if self._links_rows else []
-        return [heading for heading in self._spare if heading not in keys]
+        return [heading for heading in self._spare if heading not in self.keys]
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that tell episodes apart."""
+        return self._keys if self.are_marked else []
 
     @property
     def _links_rows(self) -> bool:
@@ -105,7 +109,7 @@ class Episodes:
         return self._sheet.numbers(step) if (step := self._sheet.column("step")) else None
 
     @cached_property
-    def _sorted(self) -> Ints | slice:
+    def sorted(self) -> Ints | slice:
         """Indexes the rows in order. A count that repeats within an episode has started again."""
         if self._steps is not None:
             return self._by_episode if (rows := self._sorted_by(self._steps)) is None else rows

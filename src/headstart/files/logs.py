@@ -7,16 +7,29 @@ import pandas as pd
 
 from headstart.arrays import Flags, Floats, Ints
 from headstart.files.episodes import Episodes
+from headstart.files.identifiers import is_date, is_id
 from headstart.files.labelling import (
     BLANK,
     action_columns,
+    end_columns,
     number_labels,
-    refuse_twins,
     rewards,
     state_columns,
-    tell_state_columns,
 )
 from headstart.files.sheet import Sheet
+
+_ROLES = (
+    "note",
+    "time",
+    "step",
+    "truncated",
+    "done",
+    "log_propensity",
+    "propensity",
+    "cost",
+    "reward",
+    "episode",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +69,18 @@ class Log(Steps):
 
     @property
     def starts_episode(self) -> Flags:
-        """The steps that no other leads to."""
-        following, skips = self.episodes.following
-        leads_on = (
-            (following != BLANK) & ~self.terminated & (skips | (self.next_state == self.state[following]))
-        )
-        starts = np.ones(len(following), np.bool_)
-        starts[following[leads_on]] = False
-        return starts
+        return first_steps(self, self.episodes)
+
+
+def first_steps(steps: Steps, episodes: Episodes) -> Flags:
+    """Those that no other leads to."""
+    following, skips = episodes.following
+    leads_on = (
+        (following != BLANK) & ~steps.terminated & (skips | (steps.next_state == steps.state[following]))
+    )
+    starts = np.ones(len(following), np.bool_)
+    starts[following[leads_on]] = False
+    return starts
 
 
 def read_log(sheet: Sheet) -> Log:
@@ -71,11 +88,16 @@ def read_log(sheet: Sheet) -> Log:
     return Log(**vars(read_steps(sheet, episodes)), episodes=episodes)
 
 
-def read_steps(sheet: Sheet, episodes: Episodes) -> Steps:
-    """A step leads to the next row only within a marked episode, so no transition is invented."""
+def read_steps(
+    sheet: Sheet, episodes: Episodes, numbered: tuple[pd.Index, list[Ints]] | None = None
+) -> Steps:
+    """A step leads to the next row only within a marked episode, so no transition is invented.
+
+    `numbered` stands in for what `number_labels` makes of the state's columns.
+    """
     actions, (action,) = number_labels(sheet, "action", action_columns(sheet))
     groups = [headings for headings in state_columns(sheet) if headings]
-    states, (state, *stated) = number_labels(sheet, "state", *groups)
+    states, (state, *stated) = numbered or number_labels(sheet, "state", *groups)
     may_end = ~episodes.cut
     if stated:
         next_state = stated[0]
@@ -110,8 +132,14 @@ def propensities(sheet: Sheet) -> Floats | None:
     return np.minimum(chances, 1)
 
 
-def check_columns(sheet: Sheet, episodes: Episodes) -> None:
-    """For a log that has no problem to match its labels to: refuse slips, and say what was guessed."""
-    for headings in (*zip(*filter(None, state_columns(sheet)), strict=True), *zip(action_columns(sheet))):
-        refuse_twins(sheet, headings)
-    tell_state_columns(sheet, episodes.unused)
+def roles_of(sheet: Sheet, episodes: Episodes) -> dict[str, str]:
+    """The role of each column, in words."""
+    (state, following), unused = state_columns(sheet), episodes.unused
+    roles = {sheet.column(role): role.replace("_", " ") for role in _ROLES}
+    roles |= dict.fromkeys(episodes.keys, "episode") | dict.fromkeys(action_columns(sheet), "action")
+    roles |= dict.fromkeys(state, "state") | dict.fromkeys(following, "next state")
+    for heading in unused:
+        what = "a date" if is_date(sheet, heading) else "an id" if is_id(sheet, heading) else ""
+        roles[heading] = f"not used ({what})" if what else "not used"
+    ends = end_columns(sheet)
+    return {each: roles.get(each, "end of episode" if each in ends else "time") for each in sheet.headings}

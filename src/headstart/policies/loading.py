@@ -7,15 +7,18 @@ from typing import Any
 from headstart.advice import matching, partitions, rules
 from headstart.advice.advice import Advice
 from headstart.advice.dataset import Dataset
+from headstart.advice.expressions import Expression
 from headstart.advice.functions import FunctionAdviser, UsersFunction
 from headstart.advice.loading import names_python_object
 from headstart.advice.neighbours import NearestDecisions
 from headstart.errors import InputError
 from headstart.files.archive import read_archive
 from headstart.policies.feature_policies import AdvicePolicy, VisitedPolicy
+from headstart.policies.logged_policies import LoggedNetworkPolicy, LoggedTablePolicy
 from headstart.policies.network_policy import NetworkPolicy
 from headstart.policies.packing import Unpacker, unpacked_labels
 from headstart.policies.policy import Policy, TablePolicy
+from headstart.policies.state_columns import StateColumns
 from headstart.policies.states import Lookup, StateReader
 from headstart.problems.environments.factories import member_named
 from headstart.problems.spaces.aggregation import Aggregation
@@ -25,8 +28,9 @@ from headstart.problems.spaces.layout import Layout
 
 STORED_CLASSES = (
     *(TablePolicy, AdvicePolicy, VisitedPolicy, NetworkPolicy),
+    *(LoggedTablePolicy, LoggedNetworkPolicy, StateColumns),
     *(StateReader, Features, Feature, Layout, Aggregation, Binned, Whole),
-    *(Advice, Dataset, FunctionAdviser, Lookup, NearestDecisions, rules.RuleAdviser),
+    *(Advice, Dataset, FunctionAdviser, Lookup, NearestDecisions, Expression, rules.RuleAdviser),
     *(rules.PreferenceRules, rules.QRules, rules.FirstMatchRules, matching.Conditions, partitions.Partition),
 )
 """Files name these classes and their fields, so to rename one takes a new format."""

@@ -20,12 +20,12 @@ def format_cell(value: object) -> str:
     return str(value)
 
 
-def text_table(frame: pd.DataFrame, most_rows: int = 50) -> str:
+def text_table(frame: pd.DataFrame, most_rows: int = 50, widest: int = _WIDEST_CELL) -> str:
     """Columns lined up for a terminal, which will not obey anything in them."""
     from rich.cells import cell_len
 
     shown = [frame.columns, *frame.head(most_rows).itertuples(index=False)]
-    rows = [[shortened(printable(format_cell(value)), _WIDEST_CELL) for value in row] for row in shown]
+    rows = [[shortened(printable(format_cell(value)), widest) for value in row] for row in shown]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from headstart.arrays import Floats
 from headstart.errors import InputError
 from headstart.problems.labels import Labels
 from headstart.problems.spaces.coding import CodedLabels, Whole, encoder_for
@@ -126,6 +127,14 @@ class _Rows:
     def __call__(self, observation: Any) -> Values:
         state = self._encode(observation)
         return [column[state] for column in self._columns]
+
+
+def listed_features(states: Labels) -> tuple[tuple[Feature, ...], Floats]:
+    """Every column that describes these states, and states x features of their numbers."""
+    features, columns = zip(
+        *(_numeric(str(name), cells) for name, cells in states.features.items()), strict=True
+    )
+    return features, np.array(columns, np.float64).T
 
 
 def _numeric(name: str, cells: pd.Series) -> tuple[Feature, list[Any]]:

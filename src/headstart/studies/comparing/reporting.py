@@ -1,14 +1,13 @@
 """A comparison in words, as a page, and as files."""
 
 import html
-import math
 from pathlib import Path
 
 import pandas as pd
 
 from headstart.files.writing import printable, write_csv
 from headstart.report.drawing import save_picture
-from headstart.report.gains import gain_in_words
+from headstart.report.gains import gain_in_words, worth_in_words
 from headstart.report.page import Section, write_report
 from headstart.report.text import as_json, format_cell, text_table
 from headstart.studies.comparing.findings import Findings
@@ -78,12 +77,7 @@ def _headline(comparison: Findings) -> str:
     gain, discount = comparison.gain, comparison.problem.discount
     if gain.interval != (0, 0):
         return gain_in_words(gain, "Your advice earns", "The new policy earns", discount)
-    plain = gain.before.episode_return
-    worth = (
-        f"{format_cell(plain)} an episode"
-        if math.isfinite(gain.episode_return)
-        else f"{format_cell(gain.before.value)} at discount {discount:g}"
-    )
+    worth = worth_in_words(gain, discount)
     return f"Your advice earns {worth}. Nothing better was found, so the policy returned earns the same."
 
 

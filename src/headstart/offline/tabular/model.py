@@ -11,18 +11,18 @@ from scipy.sparse import coo_array, csr_array
 
 from headstart.advice.advice import normalised
 from headstart.arrays import Floats, Ints
-from headstart.checks import check_size
 from headstart.dynamic_programming.policy_values import policy_values
 from headstart.errors import InputError
 from headstart.files.labelling import BLANK
-from headstart.files.logs import Steps
-from headstart.offline.transitions import LoggedTransitions
+from headstart.offline.steps import LoggedSteps
+from headstart.offline.tabular.transitions import LoggedTransitions
 from headstart.problems.tables.table import Table
 
 # A few equal returns do not show that an action is certain, so its variance is pulled towards that
 # of its state, as if by this many more steps.
 _BORROWED_STEPS = 4
 _MOST_SWEEPS = 50
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class LogModel:
     average one, and is as uncertain as states differ. It counts as one more state, *elsewhere*.
     """
 
-    def __init__(self, log: Steps, reward: Floats, discount: float) -> None:
-        self.discount, self.elsewhere, self.end = discount, len(log.states), len(log.states) + 1
-        self.shape = states, actions = len(log.states) + 2, len(log.actions)
-        check_size(*self.shape)
-        state, action = log.state, log.action
+    def __init__(self, log: LoggedSteps, rows: Ints | slice = _ALL) -> None:
+        self.discount, self.elsewhere, self.end = log.discount, len(log.x), len(log.x) + 1
+        self.shape = states, actions = len(log.x) + 2, len(log.actions)
+        state, action, reward = log.state[rows], log.action[rows], log.reward[rows]
+        next_state, terminated = log.next_state[rows], log.terminated[rows]
         pair = np.multiply(state, actions, dtype=np.int64)
         pair += action
         self.tries = self.samples = np.bincount(pair, minlength=states * actions).reshape(self.shape)
@@ -61,10 +61,10 @@ class LogModel:
         self.behaviour = normalised(self.tries.astype(np.float64))
 
         target = np.where(self.visit_share > 0, np.arange(states), self.elsewhere).astype(np.int32)[
-            log.next_state
+            next_state
         ]
-        target[log.terminated] = self.end
-        is_open = (log.next_state == BLANK) & ~log.terminated
+        target[terminated] = self.end
+        is_open = (next_state == BLANK) & ~terminated
         if is_open.any():  # such a step is left out, unless nothing else is known of its action
             kept = ~is_open | (np.bincount(pair, ~is_open)[pair] == 0)
             state, action, pair, target, reward = (
@@ -81,6 +81,7 @@ class LogModel:
 
         self._moves = LoggedTransitions(state, action, target, self.samples)
         usual, by_pair = self._moves.under(self.behaviour), self._moves.by_pair
+        self.transitions = by_pair
         departures = self._moves.for_outcomes(-2 * usual.data)
         departures += by_pair.data
         departures *= by_pair.data

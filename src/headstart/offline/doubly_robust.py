@@ -1,0 +1,96 @@
+"""A policy's value from a log, by double reinforcement learning (Kallus and Uehara 2020).
+
+Let ρ be the ratio of the policy's chance of a logged action to the behaviour's, V the policy's values, and
+w(s) its discounted visits to s for each of the log's. The *score* of an episode is
+
+    V(s₀) + Σ w(s) ρ δ,    where δ = r + γV(s') − V(s).
+
+Its mean is the value if either V or w is right, and errs only by the product of their errors. Both come of
+the one matrix Σ ρ φ (φ − γφ')ᵀ over the training rows, for a basis φ: V by least-squares temporal
+differences, and w from its transpose (Uehara, Huang and Jiang 2020).
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.arrays import Floats, Ints
+from headstart.errors import InputError
+from headstart.files.labelling import BLANK
+from headstart.offline.bases import EndlessError, NetworkBasis, TableBasis, Target, parts_of
+from headstart.offline.folds import Fold, NetworkFold
+from headstart.offline.steps import LoggedSteps
+from headstart.policies.logged_policies import supported
+
+_MOST_STARTS = 50_000
+_NETWORK_WIDTH = 100
+_LONGEST = 50  # times the longest logged episode, beyond which one counts as endless
+
+
+class Estimate(NamedTuple):
+    """
+    Attributes:
+        scores: One for each independent unit of the log.
+        weights: wρ, for each step: the policy's discounted share of an episode that it stands for.
+        unsupported: For each step, the share that stands for going where the log did not. There the
+            scores take the logged behaviour for the policy.
+    """
+
+    scores: Floats
+    weights: Floats
+    unsupported: Floats
+
+
+def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target]) -> Estimate:
+    """Each fold's target is valued on the rows that it holds out. Other rows get no score."""
+    units, is_start = int(log.unit[-1]) + 1, log.is_start
+    first_values, corrections = np.zeros((2, units))
+    weights, unsupported = np.zeros((2, len(log)), np.float32)
+    is_scored = np.bincount(log.unit, np.isin(folds[0].fold_of_row, [fold.number for fold in folds])) > 0
+    starts = np.flatnonzero(is_start)
+    starts = starts[:: len(starts) // _MOST_STARTS + 1]
+    for fold, target in zip(folds, targets, strict=True):
+        ratios = _ratios(fold, target, fold.training)[0]
+        basis = (
+            NetworkBasis(fold, ratios, target)
+            if isinstance(fold, NetworkFold)
+            else TableBasis(fold, ratios, target)
+        )
+        to_value, weigh = basis.solve(np.ravel(basis.at(log.state[starts], log.age[starts])[0].mean(axis=0)))
+        trained_on = np.count_nonzero(np.bincount(log.unit[fold.training]))
+        held_out = fold.held_out
+        for part in parts_of(len(held_out), _NETWORK_WIDTH if log.states is None else len(log.actions)):
+            here, ahead, guess, error = basis.steps(rows := held_out[part])
+            (ratio, missing), weight = _ratios(fold, target, rows), trained_on * weigh(here)
+            np.add.at(first_values, log.unit[rows], (guess + here @ to_value) * is_start[rows])
+            np.add.at(corrections, log.unit[rows], weight * ratio * (error + (ahead - here) @ to_value))
+            weights[rows], unsupported[rows] = (
+                weight * ratio / is_scored.sum(),
+                np.maximum(weight, 0) * missing / is_scored.sum(),
+            )
+    if log.discount == 1 and not np.abs(weights).sum() < _LONGEST * (log.age.max() + _LONGEST):
+        raise EndlessError
+    counts = np.bincount(log.unit[is_start], minlength=units)
+    counts, first_values, corrections = (each[is_scored] for each in (counts, first_values, corrections))
+    if not counts.any():
+        raise InputError(f"{log.name} has too few episodes to hold some out")
+    mean = first_values.sum() / counts.sum()
+    return Estimate(mean + (first_values - mean * counts) / counts.mean() + corrections, weights, unsupported)
+
+
+def _ratios(fold: Fold, target: Target, given: Ints) -> tuple[Floats, Floats]:
+    """ρ, and the policy's chance of leaving the log."""
+    log, (ratios, missing) = fold.log, np.empty((2, len(given)))
+    for part in parts_of(len(given), len(log.actions) + _NETWORK_WIDTH * (log.states is None)):
+        rows = given[part]
+        states, taken = log.state[rows], (np.arange(len(rows)), log.action[rows])
+        wanted, usual = target.chances(states), fold.behaviour(states)
+        chances, propensity = wanted * supported(usual, fold.least_chance), usual[taken]
+        if log.propensity is not None:
+            propensity = np.where(np.isnan(log.propensity[rows]), propensity, log.propensity[rows])
+        ratio = chances[taken] / propensity + np.maximum(1 - chances.sum(axis=1), 0).round(12)
+        leads_nowhere = ~log.is_complete[rows] & (log.next_state[rows] != BLANK)
+        ratios[part] = ratio * log.is_complete[rows]
+        missing[part] = (wanted - chances).sum(axis=1) + ratio * leads_nowhere
+    return ratios, missing

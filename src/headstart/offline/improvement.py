@@ -1,0 +1,29 @@
+"""The result of `improve`."""
+
+from pathlib import Path
+
+from headstart.files.writing import filling, new_folder
+from headstart.offline import reporting
+from headstart.offline.findings import Findings
+
+
+class Improvement(Findings):
+    """The `Findings` of `improve`, to print or to save."""
+
+    def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
+        """Write the report, the policy and the changes to a new folder, and return it."""
+        folder = new_folder(out, Path(self.log.name).name.partition(".")[0])
+        with filling(folder) as draft:
+            reporting.save(self, draft, command)
+        return folder
+
+    def __str__(self) -> str:
+        return reporting.summary(self)
+
+    def __repr__(self) -> str:
+        found = (
+            repr(self.gain)[1:-1].lower()
+            if self.is_better
+            else "no gain shown, so the logged behaviour stays"
+        )
+        return f"<Improvement from {self.steps:,} steps: {found}>"

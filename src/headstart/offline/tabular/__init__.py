@@ -1,0 +1,1 @@
+"""A candidate for a better policy, where a log's states recur."""

@@ -1,0 +1,24 @@
+"""The result of `refine`."""
+
+from pathlib import Path
+
+from headstart.files.writing import filling, new_folder
+from headstart.refining import reporting
+from headstart.refining.findings import Findings
+
+
+class Refinement(Findings):
+    """The `Findings` of `refine`, to print or to save."""
+
+    def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
+        """Write the sheet, the edits and the report to a new folder, and return it."""
+        folder = new_folder(out, Path(self.name).name.partition(".")[0])
+        with filling(folder) as draft:
+            reporting.save(self, draft, command)
+        return folder
+
+    def __str__(self) -> str:
+        return reporting.summary(self)
+
+    def __repr__(self) -> str:
+        return f"<Refinement: {len(self.rules):,} rules, {len(self.edits):,} edits, {repr(self.gain)[1:-1].lower()}>"

@@ -1,0 +1,132 @@
+"""A corrected sheet in words, as a page for whoever must approve it, and as files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from headstart.arrays import Floats
+from headstart.files.writing import printable, write_csv
+from headstart.problems.problem import NO_ACTION
+from headstart.refining.columns import Column
+from headstart.refining.findings import Findings
+from headstart.report.differences import Decisions, plot_differences
+from headstart.report.gains import change_in_words, gain_in_words, worth_in_words
+from headstart.report.page import Section, write_report
+from headstart.report.text import format_cell, text_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COUNTS = "no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"
+_WIDEST_LINE = 110
+_READING = "It is read from the top, and the first line that fits decides."
+_PICTURE = (
+    "The commonest action in each cell, among the situations that arise. Dots mark where the two differ."
+)
+
+
+def summary(found: Findings) -> str:
+    """For a terminal."""
+    if found.draft.layout.reader is None:
+        return f"{_headline(found)}\n\n{text_table(found.rules)}"
+    rows = [
+        (
+            edit.line,
+            edit.before,
+            "becomes" if edit.before and edit.after else edit.kind.split()[0],
+            edit.after,
+            _signed(edit.gain),
+        )
+        for edit in found.edits.itertuples()
+    ]
+    return "\n".join([_headline(found), *text_table(pd.DataFrame(rows), widest=_WIDEST_LINE).split("\n")[1:]])
+
+
+def save(found: Findings, folder: Path, command: str) -> None:
+    write_csv(found.rules, folder / "rules.csv")
+    write_csv(found.edits, folder / "edits.csv")
+    found.to_policy().save(folder / "policy.npz")
+    is_afresh, sections = found.draft.layout.reader is None, []
+    if found.draft.edits and not is_afresh:
+        sections.append(Section("The edits", "The largest gain comes first.", table=_edits(found)))
+        sections.append(Section("Where the two sheets differ", _PICTURE, _picture(found)))
+    sheet = Section(
+        "The new sheet" if found.draft.edits or is_afresh else "Your sheet", _READING, table=found.rules
+    )
+    sureness = Section("How sure this is", _sureness(found))
+    sections += [sheet, sureness] if is_afresh else [sureness, sheet]
+    title = f"Rules for {Path(found.name).name}"
+    write_report(
+        folder / "report.html", title=title, verdict=_headline(found), sections=sections, command=command
+    )
+
+
+def _headline(found: Findings) -> str:
+    gain, discount, count = found.gain, found.problem.discount, len(found.draft.edits)
+    if found.draft.layout.reader is None:
+        text = gain_in_words(
+            gain, found.baseline, f"A new sheet of {_counted(len(found.rules), 'line')} earns", discount
+        )
+        return text if found.is_better else f"{text}\nThe sheet is not shown to be better."
+    if count:
+        return gain_in_words(gain, found.baseline, f"With {_counted(count, 'edit')} they earn", discount)
+    text = f"{found.baseline} {worth_in_words(gain, discount)}. No edit is shown to gain, so there are none."
+    if (tested := found.rejected) is None:
+        return text
+    return f"{text}\nThe best that were found had {change_in_words(tested.value, tested.interval, tested.episodes)}."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{_COUNTS[count] if count < len(_COUNTS) else count} {noun}{'s' * (count != 1)}"
+
+
+def _signed(number: float) -> str:
+    return "+" * (number >= 0) + format_cell(float(f"{number:.3g}"))
+
+
+def _edits(found: Findings) -> pd.DataFrame:
+    edits = found.edits
+    return pd.DataFrame(
+        {
+            "line": edits["line"],
+            "today": edits["before"].replace("", "(none)"),
+            "proposed": edits["after"].replace("", "(deleted)"),
+            "gain": edits["gain"].map(_signed),
+            "decisions changed": edits["decisions"].map(lambda share: f"{share:.1%}"),
+            "mainly where": edits["where"],
+        }
+    )
+
+
+def _picture(found: Findings) -> "Figure":
+    draft = found.draft
+    tested = sorted({at for slot in draft.slots for line in slot if line for at in line.conditions})
+    columns = [draft.layout.columns[at] for at in tested] or draft.layout.columns
+    states = pd.DataFrame({column.heading: _shown(column, column.values(draft.x)) for column in columns})
+    decided = (draft.decided(edits).options for edits in ((), draft.edits))
+    before, after = (np.where(each.sum(axis=1) == 1, each.argmax(axis=1), NO_ACTION) for each in decided)
+    return plot_differences(Decisions(states, before, after), found.problem.actions, ("Today", "Proposed"))
+
+
+def _shown(column: Column, values: Floats) -> pd.Series:
+    if words := column.feature.words:
+        return pd.Series(np.array(words, object)[(values - column.feature.low).astype(np.int64)])
+    return pd.Series(values).astype("Int64" if column.feature.kind == "whole" else float)
+
+
+def _sureness(found: Findings) -> str:
+    gain = found.gain
+    if not gain.episodes:
+        return f"The figures are exact: they are worked out from the transition table of {printable(found.name)}."
+    if found.env_steps:
+        test = f"The old and the new were then played on the same {gain.episodes:,} fresh episodes, which had no part in choosing"
+        limit = "The figures hold as far as the simulator is true to life."
+    else:
+        test = f"The old and the new were then valued on {gain.episodes:,} logged episodes that had no part in choosing"
+        limit = "The figures hold only if the log's columns contain all that its decisions depended on."
+    return (
+        f"The search ran on a model that was learnt from part of the data. {test}. An interval found in "
+        f"this way holds the true gain 19 times in 20. How the gain splits among edits is the model's view. {limit}"
+    )

@@ -1,5 +1,6 @@
 """Logs whose truth is known."""
 
+import copy
 from functools import cached_property
 
 import gymnasium as gym
@@ -9,6 +10,8 @@ from feature_problems import OPERATIONS, timed
 from gymnasium.spaces import Box, Dict, Discrete
 from scipy.special import expit
 from scipy.stats import norm, poisson
+
+STEPS = 120  # in an episode, at most
 
 
 class Churn(gym.Env):
@@ -131,7 +134,7 @@ def make_log(env, behaviour, episodes, seed):
 
 def cases():
     """Each name's environment, logging behaviour, discount and number of episodes."""
-    churn, others = Churn(), {name: timed(make(), 120) for name, make in OPERATIONS.items()}
+    churn, others = Churn(), {name: timed(make(), STEPS) for name, make in OPERATIONS.items()}
     for env in others.values():
         env.unwrapped.discount = 0.95
     return {"churn": (churn, churn.habit, 1.0, 12_000)} | {
@@ -139,13 +142,22 @@ def cases():
     }
 
 
-def true_value(env, policy, discount, episodes):
-    """The mean discounted return, and its standard error, on episodes that are the same for every policy."""
+def true_returns(env, policy, discount, episodes):
+    """Discounted returns, on episodes that are the same for every policy. It acts on a list of states."""
     returns = np.zeros(episodes)
-    for episode in range(episodes):
-        (seen, _), over, weight = env.reset(seed=10_000 + episode), False, 1.0
-        while not over:
-            seen, reward, terminated, truncated, _ = env.step(policy(seen))
-            returns[episode] += weight * reward
-            over, weight = terminated or truncated, weight * discount
-    return returns.mean(), returns.std() / np.sqrt(episodes)
+    envs = [copy.copy(env.unwrapped) for _ in range(episodes)]
+    going = {episode: each.reset(seed=10_000 + episode)[0] for episode, each in enumerate(envs)}
+    for step in range(STEPS):
+        acted, going = zip(going, policy(list(going.values())), strict=True), {}
+        for episode, action in acted:
+            seen, reward, terminated, _, _ = envs[episode].step(action)
+            returns[episode] += discount**step * reward
+            if not terminated:
+                going[episode] = seen
+        if not going:
+            break
+    return returns
+
+
+def one_by_one(policy):
+    return lambda states: [policy(seen) for seen in states]

@@ -46,7 +46,10 @@ def churn(name, seed):
     log = hs.load_log(log_problems.make_log(env, behaviour, episodes, seed), discount)
     refined = hs.refine(log, SHEETS[name], seed=seed)
     policies = log_problems.sampler(behaviour), env.rule, env.best, refined.to_policy()
-    logged, rule, best, ours = (log_problems.true_value(env, each, discount, 12_000)[0] for each in policies)
+    logged, rule, best, ours = (
+        log_problems.true_returns(env, log_problems.one_by_one(each), discount, 20_000).mean()
+        for each in policies
+    )
     return refined, f"{(ours - logged) / (best - logged):.2f} of the gap, gain {ours - rule:.4g}"
 
 
@@ -84,8 +87,9 @@ if __name__ == "__main__":
             refined, measured = PARTS[name](name, seed)
             low, high = refined.gain.episode_return_interval
             print(
-                f"{name}, seed {seed}: {measured}; interval {low:.4g} to {high:.4g}; {len(refined.rules)} lines,",
-                f"{len(refined.edits)} edits, {refined.env_steps:,} steps, {time.process_time() - began:.0f} s",
+                f"{name}, seed {seed}: {measured}; interval {low:.4g} to {high:.4g};",
+                f"{len(refined.rules)} lines, {len(refined.edits)} edits, {refined.env_steps:,} steps,",
+                f"{time.process_time() - began:.0f} s",
                 f"\n{refined}\n" * given.show,
                 flush=True,
             )

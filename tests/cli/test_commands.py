@@ -83,7 +83,7 @@ def test_improve(run, tmp_path):
     ]
     (tmp_path / "log.csv").write_text("\n".join(["where,action,next_state,reward,done", *rows]))
     status, out, _ = run("improve log.csv --column state=where --out better")
-    assert (status, "100 steps support a change of policy in 1 " in out) == (0, True)
+    assert (status, "The new policy earns 3.5 " in out or "The new policy earns 3.5:" in out) == (0, True)
     assert pd.read_csv(tmp_path / "better" / "policy.csv").to_numpy().tolist() == [["s", "b", 1.0]]
 
 

@@ -113,12 +113,12 @@ def test_closing_rows_keep_their_reward_and_the_labels_of_actions(tmp_path):
 def test_improve_says_what_it_took_for_the_state(caplog):
     log = pd.DataFrame({"episode": 1, "state": [0, 1] * 5, "action": 1, "reward": 0})
     hs.improve(log)
-    assert not caplog.text
+    assert "state (whole number): state; action: action" in caplog.text
     hs.improve(log.assign(weather="sun"))
-    assert "read from state, and no use is made of weather" in caplog.text
+    assert "not used: weather" in caplog.text
     hs.improve(log.rename(columns={"state": "size"}).assign(weight=range(10), id=range(10)))
-    assert "read from size, weight, and no use is made of id;" in caplog.text
-    assert "hardly ever recur" in caplog.text
+    assert "state (whole number): size, weight;" in caplog.text
+    assert "not used (an id): id" in caplog.text
 
 
 def test_observations_that_were_saved_as_text_are_numbers_again(tmp_path):

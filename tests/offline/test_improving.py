@@ -5,9 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import headstart as hs
-from headstart.files.logs import read_log
-from headstart.files.sheet import read_sheet
-from headstart.offline.model import LogModel
+from headstart.offline.tabular.model import LogModel
 
 COLUMNS = ["state", "action", "reward", "next_state", "done"]
 
@@ -99,8 +97,7 @@ def test_standard_errors_match_the_scatter_of_leads():
     for _ in range(150):
         ways = ("s", "a", rng.normal(size=40), "t"), ("s", "b", rng.normal(size=60), "u")
         log = log_of(*ways, ("t", "a", rng.normal(0, 2, 40), None), ("u", "a", rng.normal(0, 2, 60), None))
-        steps = read_log(read_sheet(log))
-        model = LogModel(steps, steps.reward, 0.9)
+        model = LogModel(hs.load_log(log, 0.9))
         found = model.advantages(model.behaviour)
         advantages.append(found.estimate[0, 0])
         errors.append(found.error[0, 0])

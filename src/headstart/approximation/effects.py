@@ -53,7 +53,7 @@ def _candidates(z: Array) -> Effects:
         knots = np.unique(np.quantile(values, _QUANTILES, method="lower"))
         terms += [(column, knot + 1e-4, side) for knot in knots[knots < values.max()] for side in (-1, 1)]
         terms.append((column, 0, 0))
-    column, knot, side = np.array(terms, np.float32).T  # type: ignore[assignment]
+    column, knot, side = np.array(terms, np.float32).T
     return Effects(np.array(column, np.int32), knot, side, np.full(len(terms), -1), None)
 
 
@@ -89,7 +89,8 @@ def _select(
     scale = information.max() or 1.0  # keeps single precision in range
     norms, is_wide = summed(information / scale, 2), summed(1.0 * (information > 0), 2) >= _LEAST_ROWS
     bar = np.log(len(terms)) + 2 * np.log(norms.size)
-    chosen, design, sizes, left = [], np.zeros((len(terms), 0)), np.zeros(0), scores
+    chosen: list[tuple[int, int]] = []
+    design, sizes, left = np.zeros((len(terms), 0)), np.zeros(0), scores
     while len(chosen) < _MOST_TERMS:
         # Where noise is uneven, the sum of the squared scores is the truer variance.
         variances = np.maximum(norms, summed(left**2 / scale, 2))

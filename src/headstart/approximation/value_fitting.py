@@ -62,11 +62,13 @@ def _take(states: States, rows: Array) -> States:
 
 
 def familiar_range(z: Array, model: Model, tails: int) -> Array:
-    """2 x columns: the bounds past which lie only so many rows."""
+    """2 x columns: the bounds past which lie only so many rows. Rows pile up at a limit, which is no tail."""
+    unbounded = np.outer([-np.inf, np.inf], np.ones(z.shape[1]))
     if not tails:
-        return np.outer([-np.inf, np.inf], np.ones(z.shape[1]))
+        return unbounded
     bounds = np.quantile(z, [tails / len(z), 1 - tails / len(z)], axis=0, method="nearest")
-    return np.asarray(bounds + np.outer([-1, 1], np.where(model.support.binary, np.inf, 1e-3)))
+    is_limit = (bounds == [z.min(axis=0), z.max(axis=0)]) & (model.support.spacing == 0)
+    return np.where(is_limit | model.support.binary, unbounded, bounds + np.array([[-1e-3], [1e-3]]))
 
 
 def _task(data: ReplayBuffer, model: Model, discount: float, weights: Array, familiar: Array) -> Task:

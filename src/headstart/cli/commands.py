@@ -6,7 +6,7 @@ import sys
 from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -14,7 +14,10 @@ import headstart as hs
 from headstart.cli import options as opt
 from headstart.cli.output import command_line, show, working
 from headstart.errors import InputError
-from headstart.files.writing import new_folder, printable, write_csv
+from headstart.files.writing import new_folder, printable, stem_of, write_csv
+
+if TYPE_CHECKING:
+    from headstart.evaluation.evaluating import Evaluation
 
 _ROWS_SHOWN = 20
 
@@ -40,7 +43,66 @@ def headstart(
         bool, Option("--version", help="Show the version and exit.", callback=_print_version)
     ] = False,
 ) -> None:
-    """Give a reinforcement learner what you already know, and find out whether it helped."""
+    """Say what your rules earn, what is better, and what to change in them."""
+
+
+@app.command()
+def refine(
+    source: opt.ProblemOrLog,
+    advice: Annotated[
+        str | None, Option(metavar="FILE", help="Your rule sheet. Without one, a sheet is written afresh.")
+    ] = None,
+    max_rules: Annotated[
+        int | None, Option(metavar="N", help="The most lines. Default: 6 more than yours, or 8.")
+    ] = None,
+    steps: opt.Budget = 100_000,
+    seed: opt.OneSeed = 0,
+    columns: opt.Columns = None,
+    discount: opt.Discount = None,
+    time_limit: opt.TimeLimit = None,
+    start: opt.Start = None,
+    options: opt.ProblemOptions = None,
+    encoding: opt.Encoding = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Correct a rule sheet with a few edits, and say what they gain. Saves the new sheet and a report."""
+    with working(out, stem_of(source)) as folder:
+        problem = opt.problem_or_log_from(source, discount, time_limit, start, options, columns, encoding)
+        refined = hs.refine(problem, advice, steps=steps, max_rules=max_rules, seed=seed, encoding=encoding)
+        refined.save(folder, command=command_line())
+    show(str(refined), refined.to_dict(), folder, as_data=json)
+
+
+@app.command()
+def evaluate(
+    source: opt.ProblemOrLog,
+    advice: opt.AdviceSources = None,
+    episodes: Annotated[int | None, Option(metavar="N", help="To sample, where there is no table.")] = None,
+    seed: opt.OneSeed = 0,
+    columns: opt.Columns = None,
+    discount: opt.Discount = None,
+    time_limit: opt.TimeLimit = None,
+    start: opt.Start = None,
+    options: opt.ProblemOptions = None,
+    encoding: opt.Encoding = None,
+    json: opt.Json = False,
+) -> None:
+    """Say what advice or a policy earns on a problem, or would have earned on a log."""
+    if not advice or len(advice) > 1:
+        raise InputError("evaluate needs one --advice FILE")
+    with redirect_stdout(sys.stderr):
+        given = opt.problem_or_log_from(source, discount, time_limit, start, options, columns, encoding)
+        problem = given if isinstance(given, hs.Problem) else given.problem
+        policy = hs.load_advice(advice[0], problem, encoding=encoding)
+        found = hs.evaluate(given, policy, episodes=episodes, seed=seed)
+    summary = f"At discount {given.discount:g}, {printable(advice[0])} is worth {found}."
+    show(summary + _plain_return(found), found.to_dict(), None, as_data=json)
+
+
+def _plain_return(found: "Evaluation") -> str:
+    is_news = math.isfinite(found.episode_return) and found.episode_return != found.value
+    return f"\nIts plain return is {found.episode_return:.6g} an episode." * is_news
 
 
 @app.command()
@@ -120,12 +182,10 @@ def learn(
         save_policy(run.to_policy(), folder)
         found = hs.evaluate(problem, run.policy)
     summary = f"After {run.steps:,} steps on {printable(problem.name)}, the policy is worth {found}."
-    if math.isfinite(found.episode_return):
-        summary += f"\nIts plain return is {found.episode_return:.6g} an episode."
+    summary += _plain_return(found)
     if (audit := audit_of(run)) is not None:
         summary += f"\n\n{audit}"
-    data = {"value": found.value, "interval": found.interval, "episode_return": found.episode_return}
-    show(summary, {**data, "steps": run.steps, "episodes": run.episodes}, folder, as_data=json)
+    show(summary, {**found.to_dict(), "steps": run.steps, "episodes": run.episodes}, folder, as_data=json)
 
 
 @app.command()
@@ -160,27 +220,19 @@ def solve(
 
 @app.command()
 def improve(
-    log: Annotated[Path, Argument(help="Past decisions, as CSV, Parquet or a workbook.")],
+    log: Annotated[str, Argument(help="Past decisions: CSV, Parquet, a workbook or a Minari dataset.")],
     discount: opt.Discount = None,
     columns: opt.Columns = None,
+    seed: opt.OneSeed = 0,
     encoding: opt.Encoding = None,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
-    """Find a better policy from a log alone, with the evidence for each change."""
-    from headstart.problems.problem import DEFAULT_DISCOUNT
-    from headstart.report.text import text_table
-
-    with working(out, log.name.partition(".")[0]) as folder:
-        discount = DEFAULT_DISCOUNT if discount is None else discount
-        better = hs.improve(log, discount=discount, columns=opt.column_roles(columns), encoding=encoding)
-        write_csv(better.to_frame(), folder / "policy.csv")
-        write_csv(better.changes, folder / "changes.csv")
-    changes = len(better.changes)
-    summary = f"The log's {better.steps:,} steps support a change of policy in {changes:,} of its states."
-    if changes:
-        summary += f"\n\n{text_table(better.changes, _ROWS_SHOWN)}"
-    show(summary, {"steps": better.steps, "changes": changes}, folder, as_data=json)
+    """Find a better policy from a log alone, and say what it gains. Saves it with a report."""
+    with working(out, stem_of(log)) as folder:
+        better = hs.improve(log, discount, columns=opt.column_roles(columns), encoding=encoding, seed=seed)
+        better.save(folder, command=command_line())
+    show(str(better), better.to_dict(), folder, as_data=json)
 
 
 @app.command()

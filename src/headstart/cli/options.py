@@ -13,6 +13,7 @@ from headstart.errors import InputError
 if TYPE_CHECKING:
     from headstart.advice.advice import Advice
     from headstart.learners.learner import Learner
+    from headstart.offline.log import Log
     from headstart.problems.problem import Problem
 
 _PROBLEM, _LEARNING, _OUTPUT = "The problem", "Learning", "Output"
@@ -42,6 +43,13 @@ ProblemSource = Annotated[
         metavar="PROBLEM",
         help="A Gymnasium id, a transition table, a grid map, module:factory, "
         "or one of tetris, tetris-window, gamble, cliff and maze.",
+    ),
+]
+ProblemOrLog = Annotated[
+    str,
+    Argument(
+        metavar="PROBLEM|LOG",
+        help="A Gymnasium id, a transition table, a grid map or module:factory; or a log of past decisions.",
     ),
 ]
 Discount = Annotated[float | None, _option(_PROBLEM, "From 0 to 1. Default: 0.99, or a built-in's own.")]
@@ -86,8 +94,10 @@ LearnerSettings = Annotated[
 ]
 Steps = Annotated[int | None, _length("For each run. The default grows with the problem.")]
 MaxEnvSteps = Annotated[int | None, _length("A cap on all steps of the environment, scoring included.")]
+Budget = Annotated[int, _length("The most steps of a simulator, the test included. Default: 100,000.")]
 Episodes = Annotated[int | None, _length("For each run, in place of --steps.")]
 Seed = Annotated[int, _option(_LEARNING, "The seed of the first run. Default: 0.")]
+OneSeed = Annotated[int, _option(_LEARNING, "The same seed gives the same result. Default: 0.")]
 Seeds = Annotated[int | None, _option(_LEARNING, "How many runs each arm gets.")]
 Workers = Annotated[int | None, _option(_LEARNING, "How many cores to use. Default: all.")]
 Out = Annotated[Path | None, _option(_OUTPUT, "The folder to save results in.", metavar="DIR")]
@@ -101,11 +111,33 @@ def problem_from(
     start: str | None,
     options: list[str] | None,
     encoding: str | None,
+    columns: dict[str, str | list[str]] | None = None,
 ) -> "Problem":
-    given = {"discount": discount, "time_limit": time_limit, "start": start}
+    given = {"discount": discount, "time_limit": time_limit, "start": start, "columns": columns}
     stated = {key: value for key, value in given.items() if value is not None}
     for_file = {"encoding": encoding} if encoding and os.path.isfile(source) else {}  # noqa: PTH113 (never raises)
     return hs.load_problem(source, **{**for_file, **key_values("--option", options), **stated})
+
+
+def problem_or_log_from(
+    source: str,
+    discount: float | None,
+    time_limit: int | None,
+    start: str | None,
+    options: list[str] | None,
+    columns: list[str] | None,
+    encoding: str | None,
+) -> "Problem | Log":
+    from headstart.offline.recognising import log_if_it_is_one
+    from headstart.problems.problem import DEFAULT_DISCOUNT
+
+    roles = column_roles(columns)
+    log = log_if_it_is_one(source, DEFAULT_DISCOUNT if discount is None else discount, roles, encoding)
+    if log is None:
+        return problem_from(source, discount, time_limit, start, options, encoding, roles)
+    if time_limit is not None or start or options:
+        raise InputError(f"{source} is a log, and --time-limit, --start and --option are for a problem")
+    return log
 
 
 def advice_from(

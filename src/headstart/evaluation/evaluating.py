@@ -61,6 +61,9 @@ class Evaluation:
         """The chance that an episode ends by itself. In a sample: the share not cut short."""
         return self._ending_chance()
 
+    def to_dict(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("value", "interval", "episode_return", "caveat")}
+
     def __str__(self) -> str:
         low, high = self.interval
         how = "exact" if self.exact else f"95% interval {low:.6g} to {high:.6g}, {self.episodes:,} episodes"

@@ -135,7 +135,7 @@ def propensities(sheet: Sheet) -> Floats | None:
 def roles_of(sheet: Sheet, episodes: Episodes) -> dict[str, str]:
     """The role of each column, in words."""
     (state, following), unused = state_columns(sheet), episodes.unused
-    roles = {sheet.column(role): role.replace("_", " ") for role in _ROLES}
+    roles = {heading: role.replace("_", " ") for role in _ROLES if (heading := sheet.column(role))}
     roles |= dict.fromkeys(episodes.keys, "episode") | dict.fromkeys(action_columns(sheet), "action")
     roles |= dict.fromkeys(state, "state") | dict.fromkeys(following, "next state")
     for heading in unused:

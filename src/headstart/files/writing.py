@@ -71,6 +71,11 @@ def new_folder(out: Path | str | None, stem: str) -> Path:
         raise InputError(f"cannot make the folder {error.filename}: {error.strerror}") from None
 
 
+def stem_of(name: str) -> str:
+    """A source's name without its folders and endings: "log" for data/log.csv.gz."""
+    return Path(name).name.partition(".")[0]
+
+
 def _empty_folder(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):

@@ -71,7 +71,7 @@ class Basis(ABC):
         ahead, next_value = self.at(log.reached(rows), log.age[rows] + 1)
         return here, sparse.diags_array(going) @ ahead, value, log.reward[rows] + going * next_value - value
 
-    def _discounts(self, age: Ints) -> list[Floats]:
+    def _discounts(self, age: Ints) -> list[Any]:
         return [self.log.discount**age] if self.is_episodic and self.log.discount < 1 else []
 
 
@@ -127,7 +127,7 @@ class NetworkBasis(Basis):
     """The last layer of a network that is fitted to the policy's values, and what that network reads."""
 
     def __init__(self, fold: NetworkFold, ratios: Floats, target: Target) -> None:
-        super().__init__(fold, ratios if ratios.any() else 1.0 * fold.log.is_complete[fold.training])
+        super().__init__(fold, np.where(ratios.any(), ratios, fold.log.is_complete[fold.training]))
         self.fold, self.target, self._longest = fold, target, fold.log.age.max() + 1
 
     @cached_property

@@ -11,9 +11,10 @@ differences, and w from its transpose (Uehara, Huang and Jiang 2020).
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
@@ -38,8 +39,8 @@ class Estimate(NamedTuple):
     """
 
     scores: Floats
-    weights: Floats
-    unsupported: Floats
+    weights: NDArray[Any]
+    unsupported: NDArray[Any]
 
 
 def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target]) -> Estimate:
@@ -71,8 +72,8 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
             )
     if log.discount == 1 and not np.abs(weights).sum() < _LONGEST * (log.age.max() + _LONGEST):
         raise EndlessError
-    counts = np.bincount(log.unit[is_start], minlength=units)
-    counts, first_values, corrections = (each[is_scored] for each in (counts, first_values, corrections))
+    counts = np.bincount(log.unit[is_start], minlength=units)[is_scored]
+    first_values, corrections = first_values[is_scored], corrections[is_scored]
     if not counts.any():
         raise InputError(f"{log.name} has too few episodes to hold some out")
     mean = first_values.sum() / counts.sum()

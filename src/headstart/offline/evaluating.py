@@ -135,7 +135,7 @@ def effective_steps(weights: Floats) -> float:
 def _named_states(log: LoggedSteps, states: Ints, weights: Floats) -> str:
     assert log.states is not None
     totals = np.bincount(states, weights)
-    count = np.count_nonzero(totals)
+    count = int(np.count_nonzero(totals))
     named = ", ".join(map(log.states.text, np.argsort(-totals)[: min(count, _MOST_NAMED_STATES)]))
     more = f" and {count - _MOST_NAMED_STATES:,} more" * (count > _MOST_NAMED_STATES)
     return f"the state{'s' * (count > 1)} {named}{more}"

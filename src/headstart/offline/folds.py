@@ -1,9 +1,11 @@
 """Cross-fitting: what an estimate needs on some episodes is fitted to the others, the behaviour first."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headstart.advice.advice import normalised
 from headstart.approximation.behaviour import Behaviour, calibration_of
@@ -29,7 +31,7 @@ class Fold(ABC):
     """
 
     log: LoggedSteps
-    fold_of_row: Ints
+    fold_of_row: NDArray[np.int8]
     number: int
     least_chance: float
 
@@ -103,7 +105,7 @@ def folds_of(log: LoggedSteps, seed: int, count: int | None = None) -> list[Fold
 
 def updates_for(rows: int) -> int:
     """The gradient steps of a network's fit."""
-    return round(15 * rows**0.5)
+    return round(15 * math.sqrt(rows))
 
 
 def _cloned(log: LoggedSteps, rows: Ints, rng: np.random.Generator) -> Behaviour:

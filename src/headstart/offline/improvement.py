@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from headstart.files.writing import filling, new_folder
+from headstart.files.writing import filling, new_folder, stem_of
 from headstart.offline import reporting
 from headstart.offline.findings import Findings
 
@@ -12,7 +12,7 @@ class Improvement(Findings):
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the report, the policy and the changes to a new folder, and return it."""
-        folder = new_folder(out, Path(self.log.name).name.partition(".")[0])
+        folder = new_folder(out, stem_of(self.log.name))
         with filling(folder) as draft:
             reporting.save(self, draft, command)
         return folder

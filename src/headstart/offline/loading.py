@@ -80,19 +80,21 @@ def log_of(sheet: Sheet, discount: float) -> Log:
     )
     assert steps.reward is not None
     log = Log(
-        sheet.name,
-        discount,
-        columns,
-        Labels("state", steps.states) if is_table else None,
-        Labels("action", steps.actions),
-        x,
-        *(each[order] for each in (steps.state, steps.action, steps.reward)),
-        None if steps.propensity is None else steps.propensity[order],
-        steps.next_state[order],
-        steps.terminated[order] | (discount == 0),
-        starts[order],
-        is_start[order] | (discount == 0),
-        roles,
+        name=sheet.name,
+        discount=discount,
+        columns=columns,
+        states=Labels("state", steps.states) if is_table else None,
+        actions=Labels("action", steps.actions),
+        x=x,
+        state=steps.state[order],
+        action=steps.action[order],
+        reward=steps.reward[order],
+        propensity=None if steps.propensity is None else steps.propensity[order],
+        next_state=steps.next_state[order],
+        terminated=steps.terminated[order] | (discount == 0),
+        starts_episode=starts[order],
+        is_start=is_start[order] | (discount == 0),
+        roles=roles,
     )
     tell(sheet, str(log))
     return log
@@ -180,13 +182,9 @@ def _as_features(
 
 def _median_if_blank(numbers: Floats) -> float:
     known = numbers[~np.isnan(numbers)]
-    return (
-        np.nan
-        if len(known) == len(numbers)
-        else np.quantile(known, 0.5, method="lower")
-        if len(known)
-        else 0.0
-    )
+    if len(known) == len(numbers):
+        return np.nan
+    return float(np.quantile(known, 0.5, method="lower")) if len(known) else 0.0
 
 
 def _read_states(sheet: Sheet, groups: list[list[str]]) -> tuple[StateColumns, list[Floats]]:

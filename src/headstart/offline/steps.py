@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headstart.approximation.replay import ReplayBuffer
 from headstart.arrays import Flags, Floats, Ints, Keys
@@ -68,7 +69,7 @@ class LoggedSteps:
         return np.asarray(places - np.maximum.accumulate(places * self.starts_episode))
 
     @cached_property
-    def unit(self) -> Ints:
+    def unit(self) -> NDArray[np.int32]:
         """Numbers the parts that count as independent: episodes or, if those are few, stretches of them."""
         if self.starts_episode.sum() >= _FEWEST_UNITS:
             return np.cumsum(self.starts_episode, dtype=np.int32) - 1

@@ -72,7 +72,8 @@ class LoggedTablePolicy(LoggedPolicy):
 
     @cached_property
     def _places(self) -> dict[bytes, int]:
-        return {(self.rows[place] + 0.0).tobytes(): place for place in np.flatnonzero(self.table.any(axis=1))}
+        known = np.flatnonzero(self.table.any(axis=1)).tolist()
+        return {(self.rows[place] + 0.0).tobytes(): place for place in known}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -124,7 +124,8 @@ def _continuous_side(sign: str, cut: float, like: str) -> str:
     """A cut just above a number is that of the user's `>` or `<=`."""
     is_nudged = float(f"{cut:.12g}") != cut
     keeps_its_sign = re.search(r">(?!=)" if sign == ">" else "<=|≤", like)
-    return f"{sign}{'=' * ((sign == '>') != bool(is_nudged or keeps_its_sign))}{_number(cut * (abs(cut) > 1e-300))}"
+    is_inclusive = (sign == ">") != bool(is_nudged or keeps_its_sign)
+    return f"{sign}{'=' * is_inclusive}{_number(cut * (abs(cut) > 1e-300))}"
 
 
 def _number(value: float) -> str:
@@ -151,7 +152,7 @@ def _round_cuts(values: Floats, is_whole: bool) -> Floats:
 
 
 def plain_features(features: Sequence[Feature]) -> list[int]:
-    """Those that a new condition may test. A long list of words is one of names, as is a code beside details."""
+    """Those that a new condition may test: not long lists of names, nor a state's code beside its parts."""
     return [
         place
         for place, each in enumerate(features)

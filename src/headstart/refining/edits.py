@@ -66,7 +66,8 @@ def in_order_of_gain(
     slots: Sequence[Slot], edits: Sequence[int], judge: Judge, columns: Sequence[Column]
 ) -> tuple[list[int], Floats]:
     """Each is the best to make after those before it. With them, its share of the whole gain."""
-    made, gains, left = [], [], list(edits)
+    made: list[int] = []
+    gains, left = [], list(edits)
     while left:
         found = judge.gains(
             sheet_with(slots, made), [sheet_with(slots, [*made, each]) for each in left], columns

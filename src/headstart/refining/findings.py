@@ -52,7 +52,7 @@ class Draft:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.concatenate([each.weights / each.weights.sum() for each in self.visits]) / len(self.visits)
+        return np.concatenate([each.weights / each.weights.sum() / len(self.visits) for each in self.visits])
 
     def decided(self, edits: Sequence[int]) -> Decided:
         """In the states `x`, with these edits made."""

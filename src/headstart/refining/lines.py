@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Decided(NamedTuple):
     options: Flags
 
     def chances(self, usual: Floats | None = None) -> Floats:
-        """Among several, all are equally likely, unless there is a `usual` behaviour and none is ruled out."""
+        """All options are equally likely, unless there is a `usual` behaviour and none is ruled out."""
         weights = (
             self.options
             if usual is None
@@ -65,7 +65,7 @@ class Decider:
         verdicts = np.zeros((len(lines), n_actions), np.int8)
         for row, line in zip(verdicts, lines, strict=True):
             row[list(line.preferred)], row[list(line.avoided)] = 1, -1
-        self._arrays = (
+        self._arrays: tuple[Any, Any, Any, Any, Any, Any] = (
             np.cumsum([0, *map(len, sheets)]),
             np.cumsum([0, *(len(line.conditions) for line in lines)]),
             np.array([at for at, _ in conditions], np.int64),
@@ -82,7 +82,7 @@ class Decider:
 
     def in_classes(self, classes: Ints, legal: Flags) -> Decided:
         decided = Decided(np.empty(len(classes), np.int64), np.array(legal, order="C"))
-        _decide(*self._arrays, np.ascontiguousarray(classes), *decided)
+        _decide(*self._arrays, np.ascontiguousarray(classes), decided.line, decided.options)
         stuck = ~decided.options.any(axis=1)
         decided.options[stuck] = legal[stuck]
         return decided
@@ -100,7 +100,7 @@ def _decide(
     deciding: Ints,
     options: Flags,
 ) -> None:
-    """As `PreferenceRules`, for sheets that change with each call: the first that prefers an open action wins."""
+    """The first line that prefers an open action wins, as in `PreferenceRules`."""
     for state in range(len(classes)):
         sheet, is_open = state * (len(first_line) - 1) // len(classes), options[state]
         deciding[state] = first_line[sheet + 1] - first_line[sheet]

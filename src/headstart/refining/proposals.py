@@ -99,7 +99,7 @@ class Proposer:
             rest = np.all(
                 [deciding >= place, *(each for other, each in holds.items() if other != at)], axis=0
             )
-            sums[at] = np.bincount(self.classes[rest, at], gains[rest], len(allowed))
+            sums[at] = np.bincount(self.classes[rest, at], gains[rest], len(allowed)).astype(np.float64)
         for at, column in enumerate(self.columns):
             now = line.conditions.get(at, np.ones(column.count, np.bool_))
             if at not in line.conditions and len(line.conditions) >= _MOST_CONDITIONS + (
@@ -111,7 +111,8 @@ class Proposer:
                     other: each for other, each in (line.conditions | {at: allowed}).items() if not each.all()
                 }
                 cost = 1.0 if at in line.conditions else 1 + _cost_of(column)
-                yield with_line(replace(line, conditions=conditions), sums[at] @ (1.0 * allowed - now), cost)
+                gain = float(sums[at] @ (1.0 * allowed - now))
+                yield with_line(replace(line, conditions=conditions), gain, cost)
 
     def _insertions(self, sheet: Lines, place: int, deciding: Ints, losses: Floats) -> Iterator[Proposal]:
         reaches = deciding >= place

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from headstart.files.writing import filling, new_folder
+from headstart.files.writing import filling, new_folder, stem_of
 from headstart.refining import reporting
 from headstart.refining.findings import Findings
 
@@ -12,7 +12,7 @@ class Refinement(Findings):
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the sheet, the edits and the report to a new folder, and return it."""
-        folder = new_folder(out, Path(self.name).name.partition(".")[0])
+        folder = new_folder(out, stem_of(self.name))
         with filling(folder) as draft:
             reporting.save(self, draft, command)
         return folder
@@ -21,4 +21,5 @@ class Refinement(Findings):
         return reporting.summary(self)
 
     def __repr__(self) -> str:
-        return f"<Refinement: {len(self.rules):,} rules, {len(self.edits):,} edits, {repr(self.gain)[1:-1].lower()}>"
+        gain = repr(self.gain)[1:-1].lower()
+        return f"<Refinement: {len(self.rules):,} rules, {len(self.edits):,} edits, {gain}>"

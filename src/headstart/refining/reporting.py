@@ -75,7 +75,8 @@ def _headline(found: Findings) -> str:
     text = f"{found.baseline} {worth_in_words(gain, discount)}. No edit is shown to gain, so there are none."
     if (tested := found.rejected) is None:
         return text
-    return f"{text}\nThe best that were found had {change_in_words(tested.value, tested.interval, tested.episodes)}."
+    change = change_in_words(tested.value, tested.interval, tested.episodes)
+    return f"{text}\nThe best that were found had {change}."
 
 
 def _counted(count: int, noun: str) -> str:
@@ -117,16 +118,15 @@ def _shown(column: Column, values: Floats) -> pd.Series:
 
 
 def _sureness(found: Findings) -> str:
-    gain = found.gain
-    if not gain.episodes:
-        return f"The figures are exact: they are worked out from the transition table of {printable(found.name)}."
+    if not (episodes := found.gain.episodes):
+        return f"The figures are exact: they come from the transition table of {printable(found.name)}."
     if found.env_steps:
-        test = f"The old and the new were then played on the same {gain.episodes:,} fresh episodes, which had no part in choosing"
-        limit = "The figures hold as far as the simulator is true to life."
+        test, limit = f"played on the same {episodes:,} fresh", "as far as the simulator is true to life"
     else:
-        test = f"The old and the new were then valued on {gain.episodes:,} logged episodes that had no part in choosing"
-        limit = "The figures hold only if the log's columns contain all that its decisions depended on."
+        test = f"valued on {episodes:,} logged"
+        limit = "only if the log's columns contain all that its decisions depended on"
     return (
-        f"The search ran on a model that was learnt from part of the data. {test}. An interval found in "
-        f"this way holds the true gain 19 times in 20. How the gain splits among edits is the model's view. {limit}"
+        f"The search ran on a model that was learnt from part of the data. The old and the new were then "
+        f"{test} episodes, which had no part in the search. An interval found in this way holds the true "
+        f"gain 19 times in 20. How the gain splits among edits is the model's view. The figures hold {limit}."
     )

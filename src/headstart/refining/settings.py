@@ -120,7 +120,8 @@ class OnSimulator(OnTable):
     def _check_room(self, steps: int) -> None:
         if steps < (needed := 2 * _FEWEST_PAIRS * length_that_matters(self.problem)):
             raise InputError(
-                f"steps must be at least {2 * needed:,} to test a sheet on {self.problem.name}, or its time limit shorter"
+                f"steps must be at least {2 * needed:,} to test a sheet on {self.problem.name}, "
+                "or its time limit shorter"
             )
 
     def _counted(self) -> Judge:

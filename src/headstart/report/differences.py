@@ -1,7 +1,7 @@
 """Where two policies differ, over the two features that say most about that."""
 
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ class _Axis(NamedTuple):
 
     name: str
     cell: Ints
-    count: int
+    size: int
     ticks: dict[float, str]
 
 
@@ -43,15 +43,15 @@ def plot_differences(decisions: Decisions, actions: Labels, titles: tuple[str, s
     from matplotlib.patches import Patch
 
     across, down = _telling_axes(decisions)
-    cell, size = down.cell * across.count + across.cell, down.count * across.count
+    cell, size = down.cell * across.size + across.cell, down.size * across.size
     grids = [
-        _commonest(cell, each, size).reshape(down.count, -1) for each in (decisions.before, decisions.after)
+        _commonest(cell, each, size).reshape(down.size, -1) for each in (decisions.before, decisions.after)
     ]
     shown = np.unique(np.r_[grids[0].ravel(), grids[1].ravel()])
     shown = shown[~np.isnan(shown)].astype(np.int64)
     colours = _colours(shown)
 
-    figure = Figure(figsize=(9, 4.6 if down.count > 1 else 2.2), dpi=120, layout="constrained")
+    figure = Figure(figsize=(9, 4.6 if down.size > 1 else 2.2), dpi=120, layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for ax, grid, title in zip(panels, grids, titles, strict=True):
         places = np.where(np.isnan(grid), np.nan, np.searchsorted(shown, np.nan_to_num(grid)))
@@ -77,7 +77,7 @@ def _telling_axes(decisions: Decisions) -> tuple[_Axis, _Axis]:
     if len(axes) == 1:
         return axes[0], _Axis("", 0 * both, 1, {})
     return max(
-        combinations(axes, 2), key=lambda pair: _purity(pair[0].cell * pair[1].count + pair[1].cell, both)
+        combinations(axes, 2), key=lambda pair: _purity(pair[0].cell * pair[1].size + pair[1].cell, both)
     )
 
 
@@ -123,7 +123,7 @@ def _commonest(cell: Ints, action: Ints, size: int) -> Floats:
     return grid
 
 
-def _colours(actions: Ints) -> list[object]:
+def _colours(actions: Ints) -> list[Any]:
     """Many actions are mostly amounts, so they get a scale."""
     from matplotlib import colormaps
 

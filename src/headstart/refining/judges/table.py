@@ -101,7 +101,7 @@ class TableJudge(Judge):
 def counted_table(
     transitions: csr_array, q: Floats, tried: Flags, legal: Flags, start: Floats, discount: float
 ) -> Table:
-    """One whose values are `q`. An action that was never tried ends the episode, as badly as its state's worst.
+    """One whose values are `q`. An untried action ends the episode, as badly as its state's worst.
 
     `transitions` has a row for each pair, with the discount times the chance of each next state.
     """

@@ -83,8 +83,29 @@ def test_improve(run, tmp_path):
     ]
     (tmp_path / "log.csv").write_text("\n".join(["where,action,next_state,reward,done", *rows]))
     status, out, _ = run("improve log.csv --column state=where --out better")
-    assert (status, "The new policy earns 3.5 " in out or "The new policy earns 3.5:" in out) == (0, True)
+    assert (status, "a gain of 1.49" in out) == (0, True)
     assert pd.read_csv(tmp_path / "better" / "policy.csv").to_numpy().tolist() == [["s", "b", 1.0]]
+
+
+def test_evaluate_tells_a_table_from_a_log(run, tmp_path):
+    (tmp_path / "all.csv").write_text(RULES + "*,=run\n", encoding="utf-8")
+    found = json.loads(run("evaluate machine.csv --advice all.csv --discount 0.9 --json")[1])
+    assert found["interval"] == pytest.approx([BEST, BEST])
+    (tmp_path / "log.csv").write_text("state,action,reward\n" + "s,a,0\ns,b,3\ns,b,4\n" * 50)
+    (tmp_path / "b.csv").write_text("state,action\n*,b\n")
+    found = json.loads(run("evaluate log.csv --advice b.csv --discount 0 --json")[1])
+    assert 3.3 < found["interval"][0] < 3.5 < found["interval"][1] < 3.7
+    assert "is a log" in run("evaluate log.csv --advice b.csv --discount 0 --start s")[2]
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_refine_saves_a_sheet_that_loads_again(run, tmp_path):
+    (tmp_path / "idle.csv").write_text("state,action\n*,=run\n")
+    status, out, _ = run("refine machine.csv --advice idle.csv --discount 0.9 --out new")
+    assert (status, "With one edit" in out) == (0, True)
+    assert "<script" not in (tmp_path / "new" / "report.html").read_text(encoding="utf-8")
+    found = json.loads(run("evaluate machine.csv --advice new/rules.csv --discount 0.9 --json")[1])
+    assert found["value"] == pytest.approx(BEST)
 
 
 def test_study(run, tmp_path):
@@ -114,6 +135,8 @@ def test_study(run, tmp_path):
         ("compare machine.csv", "--advice"),
         ("compare Taxi-v4 --advice rules.csv", "rules.csv, line 2"),
         ("improve missing.csv", "missing.csv"),
+        ("refine missing.csv", "missing.csv"),
+        ("evaluate machine.csv", "--advice"),
         ("study missing.toml", "missing.toml"),
         ("reproduce another", "rls-cbdt"),
     ],

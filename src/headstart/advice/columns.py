@@ -34,6 +34,8 @@ def feature_columns(sheet: Sheet, states: Labels | Features) -> dict[str, str | 
         if heading := feature if feature in sheet.headings else sheet.named(spelling(feature)):
             found[heading] = None if states.parts == [feature] else feature
     whole = sheet.column("state")
+    if whole is None and isinstance(states, Labels) and states.heading:
+        whole = sheet.named(spelling(states.heading))
     if whole is None and len(found) < len(states.parts) > 1:
         return _by_longer_names(sheet, states) | found
     return found if whole is None or whole in found or None in found.values() else found | {whole: None}

@@ -34,7 +34,13 @@ def _value(text: str) -> Any:
 
 def _length(text: str) -> Any:
     """An option for a count that may be written as 1e6. The library refuses one that is not whole."""
-    return Option(help=text, parser=_value, metavar="N", rich_help_panel=_LEARNING, show_default=False)
+    return Option(
+        help=text,
+        parser=lambda given: _value(str(given)),
+        metavar="N",
+        rich_help_panel=_LEARNING,
+        show_default=False,
+    )
 
 
 ProblemSource = Annotated[

@@ -44,6 +44,12 @@ class Target(NamedTuple):
     values: ActionValues | Floats | None = None
 
 
+class Solution(NamedTuple):
+    to_value: Floats  # the coefficients of φ
+    weigh: Callable[[Any], Floats]  # from φ to w
+    most_weight: float  # of wρ
+
+
 class Basis(ABC):
     """Time counts as well as the state: episodes start in states of their own, and may end on a count.
 
@@ -61,8 +67,8 @@ class Basis(ABC):
         """φ, dense or sparse, and a first guess at the values, to which theirs are added."""
 
     @abstractmethod
-    def solve(self, start: Floats) -> tuple[Floats, Callable[[Any], Floats]]:
-        """The coefficients of the values, and the weight for any φ, given the mean φ of the first states."""
+    def solve(self, start: Floats) -> Solution:
+        """Given the mean φ of the first states."""
 
     def steps(self, rows: Ints) -> tuple[Any, Any, Floats, Floats]:
         """φ and γφ', the first guess at V, and the TD error that it leaves."""
@@ -99,7 +105,7 @@ class TableBasis(Basis):
             marks = sparse.hstack([marks, np.column_stack(discounts)], "csr")
         return marks, np.zeros(len(states)) if self.given is None else self.given[states]
 
-    def solve(self, start: Floats) -> tuple[Floats, Callable[[Any], Floats]]:
+    def solve(self, start: Floats) -> Solution:
         system, rewards, counts = (
             sparse.csr_array((len(start),) * 2),
             np.zeros(len(start)),
@@ -120,7 +126,7 @@ class TableBasis(Basis):
         )
         if visits[is_trapped & (counts > 0)].sum() > _MOST_TRAPPED:
             raise EndlessError
-        return values * (self.given is None), lambda basis: basis @ (scale * visits)
+        return Solution(values * (self.given is None), lambda basis: basis @ (scale * visits), np.inf)
 
 
 class NetworkBasis(Basis):
@@ -162,7 +168,7 @@ class NetworkBasis(Basis):
             [np.ones(len(age)), activations, inputs, *first, *self._discounts(age)]
         ), values
 
-    def solve(self, start: Floats) -> tuple[Floats, Callable[[Any], Floats]]:
+    def solve(self, start: Floats) -> Solution:
         """Least-squares TD is stable only under the policy's own visits. So those are approached in rounds.
 
         Each weighs the rows by the last, and takes the least ridge that leaves its factor all but positive.
@@ -185,13 +191,14 @@ class NetworkBasis(Basis):
             if ridge == _RIDGES[0] and len(factors) > 1:
                 break
 
-        most = (weights / self.ratios).max()  # a product of extrapolations can be anything
+        # A product of extrapolations can be anything, so weights stop at √n times their mean (Ionides 2008).
+        most = len(self.log) ** 0.5 * abs(shares.sum()) / len(self.fold.training)
 
         def weigh(basis: Floats) -> Floats:
             earlier = np.prod([np.maximum(basis @ each, least) for each, least in factors[:-1]], axis=0)
-            return np.asarray(np.clip(earlier * (basis @ factors[-1][0]), -most, most))
+            return np.asarray(earlier * (basis @ factors[-1][0]))
 
-        return inverse @ (weighed @ errors), weigh
+        return Solution(inverse @ (weighed @ errors), weigh, most)
 
 
 def _never_ending(system: sparse.csr_array) -> Flags:

@@ -36,11 +36,13 @@ class Estimate(NamedTuple):
         weights: wρ, for each step: the policy's discounted share of an episode that it stands for.
         unsupported: For each step, the share that stands for going where the log did not. There the
             scores take the logged behaviour for the policy.
+        extremes: 2 x actions: the lowest and the highest δ that each has met, in any state.
     """
 
     scores: Floats
     weights: NDArray[Any]
     unsupported: NDArray[Any]
+    extremes: Floats
 
 
 def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target]) -> Estimate:
@@ -48,6 +50,7 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
     units, is_start = int(log.unit[-1]) + 1, log.is_start
     first_values, corrections = np.zeros((2, units))
     weights, unsupported = np.zeros((2, len(log)), np.float32)
+    extremes = np.zeros((2, len(log.actions)))
     is_scored = np.bincount(log.unit, np.isin(folds[0].fold_of_row, [fold.number for fold in folds])) > 0
     starts = np.flatnonzero(is_start)
     starts = starts[:: len(starts) // _MOST_STARTS + 1]
@@ -58,18 +61,20 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
             if isinstance(fold, NetworkFold)
             else TableBasis(fold, ratios, target)
         )
-        to_value, weigh = basis.solve(np.ravel(basis.at(log.state[starts], log.age[starts])[0].mean(axis=0)))
+        start = np.ravel(basis.at(log.state[starts], log.age[starts])[0].mean(axis=0))
+        (to_value, weigh, most), held_out = basis.solve(start), fold.held_out
         trained_on = np.count_nonzero(np.bincount(log.unit[fold.training]))
-        held_out = fold.held_out
         for part in parts_of(len(held_out), _NETWORK_WIDTH if log.states is None else len(log.actions)):
             here, ahead, guess, error = basis.steps(rows := held_out[part])
-            (ratio, missing), weight = _ratios(fold, target, rows), trained_on * weigh(here)
+            (ratio, missing), visits = _ratios(fold, target, rows), weigh(here)
+            weight = trained_on * np.clip(visits * ratio, -most, most)
+            error += (ahead - here) @ to_value
             np.add.at(first_values, log.unit[rows], (guess + here @ to_value) * is_start[rows])
-            np.add.at(corrections, log.unit[rows], weight * ratio * (error + (ahead - here) @ to_value))
-            weights[rows], unsupported[rows] = (
-                weight * ratio / is_scored.sum(),
-                np.maximum(weight, 0) * missing / is_scored.sum(),
-            )
+            np.add.at(corrections, log.unit[rows], weight * error)
+            weights[rows] = weight / is_scored.sum()
+            unsupported[rows] = trained_on * np.clip(visits, 0, most) * missing / is_scored.sum()
+            for extreme, by_action in zip((np.minimum, np.maximum), extremes, strict=True):
+                extreme.at(by_action, log.action[rows], error * log.is_complete[rows])
     if log.discount == 1 and not np.abs(weights).sum() < _LONGEST * (log.age.max() + _LONGEST):
         raise EndlessError
     counts = np.bincount(log.unit[is_start], minlength=units)[is_scored]
@@ -77,7 +82,8 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
     if not counts.any():
         raise InputError(f"{log.name} has too few episodes to hold some out")
     mean = first_values.sum() / counts.sum()
-    return Estimate(mean + (first_values - mean * counts) / counts.mean() + corrections, weights, unsupported)
+    scores = mean + (first_values - mean * counts) / counts.mean() + corrections
+    return Estimate(scores, weights, unsupported, extremes)
 
 
 def _ratios(fold: Fold, target: Target, given: Ints) -> tuple[Floats, Floats]:

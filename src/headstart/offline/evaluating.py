@@ -21,6 +21,7 @@ from headstart.offline.steps import LoggedSteps
 from headstart.offline.targets import target_chances
 from headstart.policies.logged_policies import supported
 
+_Z = 1.96
 _MOST_UNSUPPORTED = 0.5  # steps in an episode, discounted
 _WORTH_A_WORD = 0.1  # of the interval's width
 _LEAST_EFFECTIVE = 0.01  # share of the steps
@@ -67,8 +68,9 @@ def gain_between(log: LoggedSteps, before: Estimate, after: Estimate, inflation:
     gains[np.abs(gains) < 1e-7 * np.abs(before.scores).max()] = 0  # what the solver leaves
     differing = Estimate(
         gains.mean() + inflation**0.5 * (gains - gains.mean()),
-        after.weights,
+        after.weights - before.weights,
         np.abs(after.unsupported - before.unsupported),
+        after.extremes,
     )
     value, interval = float(gains.mean()), _interval(log, differing)
     plain = (value, interval) if log.discount in (0, 1) else (math.nan, (math.nan, math.nan))
@@ -90,8 +92,14 @@ def _episodes(log: LoggedSteps, found: Estimate) -> int:
 
 
 def _interval(log: LoggedSteps, found: Estimate) -> tuple[float, float]:
-    (low, high), margin = skewed_interval(found.scores), _margin(log, found)
-    return low - margin, high + margin
+    """It allows for one more step as extreme as any, which the policy's own may just have missed."""
+    mean, margin = float(found.scores.mean()), _margin(log, found)
+    gained = np.maximum(found.weights, 0).astype(float)
+    totals = np.maximum(np.bincount(log.action, gained, len(log.actions)), 1e-300)
+    typical = np.bincount(log.action, gained**2, len(log.actions)) / totals
+    unseen = _Z * np.abs(typical * found.extremes).max(axis=1)
+    below, above = np.hypot(np.subtract(skewed_interval(found.scores), mean), unseen).tolist()
+    return mean - below - margin, mean + above + margin
 
 
 def _margin(log: LoggedSteps, found: Estimate) -> float:

@@ -23,10 +23,15 @@ class Labels:
         keys: One label for each index; a `MultiIndex` where a label has several features.
         details: More columns that describe each one, such as a taxi's row and column. A column
             called `name` gives a second label that users may write.
+        heading: What the user's table called them, which a sheet may call them too.
     """
 
-    def __init__(self, kind: str, keys: pd.Index, details: pd.DataFrame | None = None) -> None:
-        self.kind = kind
+    heading = ""
+
+    def __init__(
+        self, kind: str, keys: pd.Index, details: pd.DataFrame | None = None, heading: str = ""
+    ) -> None:
+        self.kind, self.heading = kind, heading
         self.keys = keys.set_names([kind]) if keys.names == [None] else keys
         self.details = details
 

@@ -71,7 +71,8 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
         wide = "A wide table, with a column for each next state, must have the states' labels as headings"
         raise InputError(f"{sheet.lacks('next_state')}. {wide}")
     state_keys, (state, next_state) = number_labels(sheet, "state", state_headings, next_headings)
-    states, actions = Labels("state", state_keys), Labels("action", action_keys)
+    states = Labels("state", state_keys, heading=state_headings[0] * (len(state_headings) == 1))
+    actions = Labels("action", action_keys)
     check_size(len(states), len(actions))
     reward = rewards(sheet)
     if reward is None:

@@ -1,0 +1,104 @@
+"""Logs whose states are described by raw columns."""
+
+import subprocess
+import sys
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+
+import headstart as hs
+
+
+@pytest.fixture(scope="module")
+def visits():
+    """An offer gains 1 where usage is low or the plan is gold, and else loses 1. The logger tosses a coin."""
+    rng, rows = np.random.default_rng(0), 3000
+    usage, plan, offered = (
+        rng.uniform(0, 10, rows),
+        rng.choice(["gold", "basic"], rows),
+        rng.random(rows) < 0.5,
+    )
+    return pd.DataFrame(
+        {
+            "customer_id": rng.permutation(rows),
+            "date": pd.date_range("2024-01-01", periods=rows, freq="h").astype(str),
+            "usage": usage,
+            "tickets": rng.poisson(2, rows),
+            "plan": plan,
+            "income": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(5e4, 1e4, rows)),
+            "propensity": 0.5,
+            "action": np.where(offered, "offer", "<b>wait</b>"),
+            "reward": offered * np.where((usage < 4) | (plan == "gold"), 1, -1) + rng.normal(0, 0.5, rows),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def better(visits):
+    return hs.improve(visits, discount=0)
+
+
+def test_each_column_gets_its_role(visits):
+    log = hs.load_log(visits, 0)
+    assert [each.name for each in log.columns.each] == ["usage", "tickets", "plan", "income"]
+    kinds = [log.roles[heading] for heading in ("usage", "tickets", "plan", "propensity")]
+    assert kinds == ["state (number)", "state (whole number)", "state (text)", "propensity"]
+
+
+def test_the_policy_generalises_and_its_gain_is_covered(better):
+    policy, seen = better.to_policy(), {"tickets": 1, "income": None}
+    assert policy(seen | {"usage": 1.234, "plan": "basic"}) == "offer"
+    assert policy(seen | {"usage": 8.765, "plan": "gold"}) == "offer"
+    assert policy(seen | {"usage": 8.765, "plan": "basic"}) == "<b>wait</b>"
+    low, high = better.gain.interval
+    assert 0.4 < low < 0.5 < high < 0.6  # the best earns 0.7, and the coin 0.2
+
+
+def test_the_saved_policy_acts_without_jax_and_labels_stay_text(better, tmp_path):
+    folder = better.save(tmp_path / "better")
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;wait" in page
+    assert "<b>wait" not in page
+    code = f"""
+import sys, headstart as hs
+policy = hs.load_policy({str(folder / "policy.npz")!r})
+print(policy(dict(usage=1.0, tickets=1, plan="basic", income=4e4)), "jax" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["offer", "False"]
+
+
+def test_a_state_that_lacks_a_column_is_refused(better):
+    with pytest.raises(hs.InputError, match="usage"):
+        better.to_policy()({"tickets": 1, "plan": "gold", "income": 1.0})
+
+
+def test_with_no_gain_the_logged_behaviour_comes_back(visits):
+    kept = hs.improve(visits.assign(reward=np.random.default_rng(1).normal(size=len(visits))), discount=0)
+    assert (kept.is_better, kept.gain.value, len(kept.changes)) == (False, 0, 0)
+    assert "No gain is shown" in str(kept)
+    assert kept.probabilities.mean(axis=0) == pytest.approx([0.5, 0.5], abs=0.03)
+
+
+def test_a_sheet_is_refined_on_a_log(visits):
+    rules = pd.DataFrame({"usage": ["<8", "*"], "action": ["offer", "<b>wait</b>"]})
+    basic = visits[visits["plan"] == "basic"].drop(columns="plan")
+    refined = hs.refine(hs.load_log(basic, 0), rules)
+    assert refined.edits["kind"].tolist() == ["move a threshold"]
+    assert float(refined.rules["usage"][0][1:]) == pytest.approx(4, abs=0.5)
+    assert refined.gain.value == pytest.approx(0.4, abs=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_minari_dataset_is_a_log(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env, lengths = minari.DataCollector(gymnasium.make("CartPole-v1")), []
+    for seed in range(3):
+        env.reset(seed=seed)
+        lengths.append(next(step for step in range(1, 100) if env.step(seed % 2)[2]))
+    dataset = env.create_dataset("test/pole-v0")
+    for source in dataset, "test/pole-v0", tmp_path / "test" / "pole-v0":
+        log = hs.load_log(source)
+        assert (len(log), log.episodes, log.terminated.sum()) == (sum(lengths), 3, 3)
+        assert len(log.columns.each) == 4

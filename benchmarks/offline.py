@@ -23,7 +23,7 @@ from scipy.special import expit
 import headstart as hs
 
 CASES = cases()
-FOR_A_TRUTH, FOR_A_POLICY = 20, 3  # times the log's episodes
+FOR_A_TRUTH, FOR_A_POLICY = 20, 2  # times the log's episodes
 
 
 def logs(name, seeds):
@@ -38,9 +38,9 @@ def returns(name, policy, times):
     return true_returns(env, policy, discount, times * episodes)
 
 
-def judged(name, interval, truth, own_returns):
-    """The width is against that of running the policy for as many episodes as the log has."""
-    width = np.ptp(interval) / (2 * 1.96 * own_returns.std() / CASES[name][3] ** 0.5)
+def judged(name, interval, truth, variance):
+    """The width is against that of running each policy for as many episodes as the log has."""
+    width = np.ptp(interval) / (2 * 1.96 * (variance / CASES[name][3]) ** 0.5)
     return {"covers": interval[0] <= truth <= interval[1], "width": width}
 
 
@@ -49,7 +49,7 @@ def value(name, seeds):
     own = returns(name, one_by_one(rule), FOR_A_TRUTH)
     for seed, log in logs(name, seeds):
         found = hs.evaluate(log, rule)
-        yield seed, {"error": found.value - own.mean(), **judged(name, found.interval, own.mean(), own)}
+        yield seed, {"error": found.value - own.mean(), **judged(name, found.interval, own.mean(), own.var())}
 
 
 def gain(name, seeds):
@@ -67,7 +67,7 @@ def gain(name, seeds):
         own = returns(name, lambda states, policy=policy: greedy(policy, states), FOR_A_POLICY)
         truth = whole + (own - best[: len(own)]).mean()  # the optimum's luck on the same episodes cancels
         measures = {"adopted": True, "gap closed": truth / whole, "error": better.gain.value - truth}
-        yield seed, measures | judged(name, better.gain.interval, truth, own)
+        yield seed, measures | judged(name, better.gain.interval, truth, own.var() + logged.var())
 
 
 def greedy(policy, states):

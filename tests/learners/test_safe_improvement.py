@@ -11,7 +11,7 @@ from plain_parts import first_run, plain
 
 from headstart.engine.contracts import Transition
 from headstart.learners.safe_improvement.agent import safe_agent
-from headstart.learners.safe_improvement.contest import EXPOSURE
+from headstart.learners.safe_improvement.contest import EXPOSURE, new_contest
 from headstart.learners.safe_improvement.evidence import (
     ADVICE,
     CHALLENGER,
@@ -149,7 +149,7 @@ def test_a_clearly_better_policy_is_returned_soon_after_the_exposure(discount, t
 
 
 def test_a_slightly_worse_policy_is_seldom_returned():
-    returned = [play(paying(0, -1, -0.1, noise=1, seed=seed), 2500).returned > 0 for seed in range(20)]
+    returned = [play(paying(0, -1, -0.1, noise=1, seed=seed), 2500).returned > 0 for seed in range(100)]
     assert np.mean(returned, axis=0).max() <= 0.05
 
 
@@ -169,6 +169,30 @@ def test_the_advice_comes_back_when_later_evidence_demands_it():
 def test_the_best_so_far_is_kept_when_the_learner_gets_worse():
     run = play(paying(0, 0, 5, 3, noise=0.5), 4000, inner=Scripted(lambda steps: 2 if steps < 1500 else 3))
     assert (run.action == 3).any() and (run.returned[1500:] == 2).all()
+
+
+def test_a_learner_that_keeps_winning_is_trusted_with_its_latest_policy():
+    def newest(steps):
+        return 2 + steps // 10
+
+    run = play(lambda action, time: (action, False), 6000, inner=Scripted(newest))
+    assert run.returned[3000:].tolist() == [newest(steps) for steps in range(3001, 6001)]
+    assert np.mean(run.action[3000:] != 1) < 0.2
+
+
+def test_a_challenger_inherits_trials_at_the_ratio_of_the_steps():
+    evidence = evidence_of([(CHALLENGER, [4, 4])] * 10)
+    contest = first_run(new_contest(1, no_evidence(1, 0.5, 2)))._replace(evidence=evidence)
+    contest.status.frozen_at = 15
+    contest.enter(True, -math.inf)
+    assert (evidence.trials(CHALLENGER), contest.status.trials) == (10 * 15 / 20, 0)
+
+
+def test_where_nothing_ends_the_steps_that_the_discount_hides_count_as_evidence():
+    random = np.random.default_rng(0)
+    trials = [(who, 0.5 * (who == CHALLENGER) + random.normal(size=50)) for who in (ADVICE, CHALLENGER) * 20]
+    evidence = evidence_of(trials, 0.5, 50)
+    assert evidence.lead_over_advice(CHALLENGER) > 6  # in theory 11; and 2.7 by discounted returns alone
 
 
 def test_an_episode_that_the_user_overruled_is_no_evidence():

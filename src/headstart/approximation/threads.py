@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from threading import Lock
 from typing import Any, TypeVar, cast
 
-import jax
 import scipy.linalg  # noqa: F401  (JAX's eigenvectors use SciPy's BLAS, which must be loaded to be limited)
 from threadpoolctl import ThreadpoolController
 
@@ -18,6 +17,8 @@ _blas, _lock, _limit, _users = ThreadpoolController(), Lock(), ExitStack(), 0
 
 
 def jit(function: Function) -> Function:
+    import jax  # logs of labelled states need the limit, but no network
+
     return cast(Function, jax.jit(function, compiler_options={"xla_cpu_multi_thread_eigen": False}))
 
 

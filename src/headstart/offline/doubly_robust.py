@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from headstart.approximation.threads import one_blas_thread
 from headstart.arrays import Floats, Ints
 from headstart.errors import InputError
 from headstart.files.labelling import BLANK
@@ -45,6 +46,7 @@ class Estimate(NamedTuple):
     extremes: Floats
 
 
+@one_blas_thread()
 def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target]) -> Estimate:
     """Each fold's target is valued on the rows that it holds out. Other rows get no score."""
     units, is_start = int(log.unit[-1]) + 1, log.is_start

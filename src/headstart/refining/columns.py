@@ -1,7 +1,8 @@
 """What a sheet can test: each column's values, cut into classes at round numbers and the user's own."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
@@ -161,14 +162,19 @@ def plain_features(features: Sequence[Feature]) -> list[int]:
     ]
 
 
-def combinations_of(features: Sequence[Feature], x: Floats) -> Iterator[tuple[str, Expression]]:
+def totals_of(features: Sequence[Feature], x: Floats) -> list[str]:
+    """Sums of the features whose names start with the same word, as `wear_a` and `wear_b` do."""
+    families = defaultdict(list)
+    for name in (features[place].name for place in _amounts(features, x)):
+        families[re.split(r"[\s_\d]", name.casefold())[0]].append(name)
+    return [" + ".join(names) for word, names in families.items() if len(names) > 1 and word != "state"]
+
+
+def combinations_of(features: Sequence[Feature], x: Floats) -> list[str]:
     """Sums and differences of two features that are spread alike, and the sum of all if all are."""
-    spreads, names = np.nanstd(x, axis=0), [feature.name for feature in features]
-    places = [
-        at for at in plain_features(features) if not features[at].words and len(np.unique(x[:, at])) > 2
-    ]
+    spreads, names, places = np.nanstd(x, axis=0), [each.name for each in features], _amounts(features, x)
     if len(places) > _MOST_COMBINED:
-        return
+        return []
     pairs = [
         pair
         for pair in combinations(places, 2)
@@ -177,4 +183,8 @@ def combinations_of(features: Sequence[Feature], x: Floats) -> Iterator[tuple[st
     headings = [f"{names[first]} {sign} {names[second]}" for first, second in pairs for sign in "+-"]
     if len(places) > 2 and 2 * len(pairs) == len(places) * (len(places) - 1):
         headings.append(" + ".join(names[place] for place in places))
-    yield from ((heading, found) for heading in headings if (found := Expression.parse(heading, names)))
+    return headings
+
+
+def _amounts(features: Sequence[Feature], x: Floats) -> list[int]:
+    return [at for at in plain_features(features) if not features[at].words and len(np.unique(x[:, at])) > 2]

@@ -93,7 +93,7 @@ class Findings:
 
     @cached_property
     def edits(self) -> pd.DataFrame:
-        """A row for each line that changes, the largest `gain` first.
+        """A row for each line that changes, with its `gain` on top of those before it.
 
         `share` is of the whole gain, by the model. It acts mainly `where` it says, in a share of `decisions`.
         """

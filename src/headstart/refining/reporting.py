@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _COUNTS = "no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"
 _WIDEST_LINE = 110
+_ORDER = "The edit that gains most by itself comes first. Each further gain is on top of those above it."
 _READING = "It is read from the top, and the first line that fits decides."
 _PICTURE = (
     "The commonest action in each cell, among the situations that arise. Dots mark where the two differ."
@@ -50,7 +51,7 @@ def save(found: Findings, folder: Path, command: str) -> None:
     found.to_policy().save(folder / "policy.npz")
     is_afresh, sections = found.draft.layout.reader is None, []
     if found.draft.edits and not is_afresh:
-        sections.append(Section("The edits", "The largest gain comes first.", table=_edits(found)))
+        sections.append(Section("The edits", _ORDER, table=_edits(found)))
         sections.append(Section("Where the two sheets differ", _PICTURE, _picture(found)))
     sheet = Section(
         "The new sheet" if found.draft.edits or is_afresh else "Your sheet", _READING, table=found.rules

@@ -11,6 +11,7 @@ import pandas as pd
 from headstart.advice.conditions import WILDCARDS
 from headstart.advice.demonstrations import is_log
 from headstart.advice.drawn import is_drawn
+from headstart.advice.expressions import Expression
 from headstart.advice.layouts import as_rules
 from headstart.advice.loading import headings_for, names_python_object
 from headstart.advice.rule_sheets import RuleReader, rule_reader, source_of
@@ -22,7 +23,7 @@ from headstart.problems.labels import Labels, loosened
 from headstart.problems.problem import Problem
 from headstart.problems.spaces.features import Feature
 from headstart.problems.table_sheets import is_table
-from headstart.refining.columns import ANY, Column, combinations_of, plain_features
+from headstart.refining.columns import ANY, Column, combinations_of, plain_features, totals_of
 from headstart.refining.lines import INSERTED, Line, Lines
 
 
@@ -61,10 +62,13 @@ class SheetLayout:
 
     @classmethod
     def of(cls, reader: RuleReader | None, actions: Labels, features: Sequence[Feature], x: Floats) -> Self:
-        """Sums of features are offered only to a new sheet: in a user's they would be hard to recognise."""
+        """A user's sheet is offered only sums of like things, as it should stay easy to recognise."""
         columns = [] if reader is None else _own_columns(reader, features, x)
-        sources = [(features[place].name, place) for place in plain_features(features)]
-        for heading, source in [*sources, *(() if reader else combinations_of(features, x))]:
+        names = [each.name for each in features]
+        sources: dict[str, int | Expression] = {names[place]: place for place in plain_features(features)}
+        for heading in totals_of(features, x) + ([] if reader else combinations_of(features, x)):
+            sources |= {heading: found} if (found := Expression.parse(heading, names)) else {}
+        for heading, source in sources.items():
             if all(source != column.source for column in columns):
                 columns.append(Column.of(heading, source, features, x, (), "."))
         return cls(reader, actions, columns, () if reader is None else _own_lines(reader, columns))

@@ -52,7 +52,7 @@ def plot_differences(decisions: Decisions, actions: Labels, titles: tuple[str, s
     colours = _colours(shown)
 
     figure = Figure(figsize=(9, 4.6 if down.size > 1 else 2.2), dpi=120, layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
+    panels = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
     for ax, grid, title in zip(panels, grids, titles, strict=True):
         places = np.where(np.isnan(grid), np.nan, np.searchsorted(shown, np.nan_to_num(grid)))
         ax.pcolormesh(

@@ -25,7 +25,7 @@ _ADVICE_EXPOSURE = 300
 _FEWEST_TRIALS = 2  # of the advice, and of a challenger itself
 
 # In standard errors. The bar for adoption rises with each look at the data, and each attempt.
-_SQUARED_ERRORS_TO_ADOPT = 3.0  # ahead of the advice, plus the log of trials x attempts
+_SQUARED_ERRORS_TO_ADOPT = 3.5  # ahead of the advice, plus the log of trials x attempts
 _ERRORS_TO_STAY = 1.0  # ahead of the advice
 _ERRORS_TO_DROP = 1.0  # behind the advice; and as far behind the incumbent is a tie
 _ERRORS_TO_LOSE = 2.5  # behind the incumbent

@@ -23,6 +23,7 @@ from headstart.parallel.dispatching import run_jobs
 from headstart.parallel.jobs import Job, split_into_jobs, worker_count
 from headstart.policies.feature_policies import AdvicePolicy, FeaturePolicy
 from headstart.policies.policy import Policy
+from headstart.policies.states import StateReader
 from headstart.problems.problem import Problem, check_problem
 from headstart.progress import Progress
 from headstart.runs.run import Run
@@ -200,9 +201,10 @@ def _advice_first(
         weights = pooled_weights(advice, problem.legal)
         is_advised = weights[np.arange(len(learnt)), learnt] == weights.max(axis=1)
         return np.where(is_advised, learnt, weights.argmax(axis=1))
-    if isinstance(learnt, FeaturePolicy) and learnt.reader.advisers:
-        return AdvicePolicy(learnt.reader, learnt.uses_masks, learnt)
-    return advised if isinstance(advised, AdvicePolicy) else learnt
+    if not isinstance(learnt, FeaturePolicy):
+        return advised if isinstance(advised, AdvicePolicy) else learnt
+    reader = learnt.reader if learnt.reader.advisers else StateReader.of(problem, advice)
+    return AdvicePolicy(reader, learnt.uses_masks, learnt)
 
 
 def _random_play(problem: Problem, seed: int, room: float) -> tuple[float, int]:

@@ -1,6 +1,7 @@
 import sys
 import textwrap
 import threading
+from dataclasses import replace
 from importlib.util import find_spec
 
 import cloudpickle
@@ -200,9 +201,22 @@ def test_a_factory_takes_options(folder, source):
 
 
 @pytest.mark.parametrize(
+    ("name", "earlier"), [("Taxi-v4", "Taxi-v3"), ("CliffWalking-v1", "CliffWalking-v0")]
+)
+def test_an_older_gymnasiums_id_stands_in_only_without_options(name, earlier, monkeypatch, caplog):
+    if name in gymnasium.registry:
+        monkeypatch.setitem(gymnasium.registry, earlier, replace(gymnasium.spec(name), id=earlier))
+        monkeypatch.delitem(gymnasium.registry, name)
+    assert hs.load_problem(name, time_limit=50).name == earlier
+    assert f"has no {name}; using {earlier}" in caplog.text
+    with pytest.raises(hs.InputError, match=f"{earlier} differs from it with is_rainy"):
+        hs.load_problem(name, is_rainy=True)
+
+
+@pytest.mark.parametrize(
     ("source", "options", "message"),
     [
-        ("Taxi-v3", {}, "nearest is 'Taxi-v4'"),
+        ("Taxi-v2", {}, "nearest is 'Taxi-v"),
         ("frozenlake-v1", {}, "nearest is 'FrozenLake-v1'"),
         ("FrozenLake-v1", {"is_slipery": False}, "nearest is 'is_slippery'"),
         ("CartPole-v1", {"bin": 3}, "nearest is 'bins'"),

@@ -124,7 +124,7 @@ def _line_breaks(cells: pd.DataFrame) -> Ints:
     """How many each row has within its cells. A glance at the bytes rules out most columns."""
     breaks = np.zeros(len(cells), np.int64)
     for _, column in cells.items():
-        texts = (chunk.buffers()[2] or b"" for chunk in pa.chunked_array(column).chunks)
+        texts = (chunk.buffers()[2] or b"" for chunk in column.array.__arrow_array__().chunks)
         if any(np.frombuffer(text, np.uint8).min(initial=255) <= ord("\r") for text in texts):
             breaks += column.str.count(_LINE_END).to_numpy(np.int64)
     return breaks

@@ -300,7 +300,7 @@ def _keys_of(sheet: Sheet, heading: str) -> dict[str, Any]:
     codes, dicts = sheet.each(heading, lambda cell: read_dict(str(cell)) or None)
     parts = columns_by_key(pd.Series(dicts, dtype=object))
     if sheet.is_text:
-        parts = {key: part.fillna("").map(str).astype(cells.dtype) for key, part in parts.items()}
+        parts = {key: part.map(str).mask(part.isna(), "").astype(cells.dtype) for key, part in parts.items()}
     return {key: part.infer_objects().array.take(codes) for key, part in parts.items()}
 
 

@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import inspect
 import io
+import logging
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +18,8 @@ from gymnasium.envs.registration import load_env_creator
 from headstart.errors import InputError, unknown
 
 _OPTIONS_OF_MAKE = ("max_episode_steps", "disable_env_checker")
+# Gymnasium renamed these when only their options changed, so without options they behave alike.
+_EARLIER_IDS = {"Taxi-v4": "Taxi-v3", "CliffWalking-v1": "CliffWalking-v0"}
 
 
 def make_env(name: str, time_limit: int | None = None, /, **options: Any) -> Any:
@@ -48,6 +51,9 @@ def call_factory(factory: Any, options: Mapping[str, Any]) -> Any:
 def _make_registered(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, Any]:
     if name.startswith("Sepsis/"):
         _register_sepsis()
+    own = {key: value for key, value in options.items() if key not in _OPTIONS_OF_MAKE}
+    if name not in gymnasium.registry and _EARLIER_IDS.get(name) in gymnasium.registry:
+        name = _earlier_id(name, own)
     versions = [spec for id, spec in gymnasium.registry.items() if name in (id, id.rpartition("-v")[0])]
     if not versions:
         raise InputError(unknown("problem", name, gymnasium.registry))
@@ -57,7 +63,6 @@ def _make_registered(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, A
         creator = (
             load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
         )
-        own = {key: value for key, value in options.items() if key not in _OPTIONS_OF_MAKE}
         if creator is not None:
             _check_options(spec.id, creator, spec.kwargs | own)
         return gymnasium.make(spec, **options)
@@ -68,6 +73,17 @@ def _make_registered(name: str, options: dict[str, Any]) -> gymnasium.Env[Any, A
             raise  # the user's own code, whose traceback they need
         given = f" with {options}" if options else ""
         raise InputError(f"{spec.id} cannot be made{given}: {type(error).__name__}: {error}") from error
+
+
+def _earlier_id(name: str, options: Mapping[str, Any]) -> str:
+    earlier, lack = _EARLIER_IDS[name], f"Gymnasium {gymnasium.__version__} has no {name}"
+    if differing := sorted(options.keys() - {"render_mode"}):
+        raise InputError(
+            f"{lack}, and {earlier} differs from it with {', '.join(differing)}; "
+            f"upgrade Gymnasium, or ask for {earlier}"
+        )
+    logging.getLogger("headstart").warning("%s; using %s, which is the same without options.", lack, earlier)
+    return earlier
 
 
 def _register_sepsis() -> None:

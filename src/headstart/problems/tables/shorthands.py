@@ -54,7 +54,7 @@ def _without_wildcards(sheet: Sheet) -> Sheet:
         copies = np.where(is_wild, len(labels), 1)
         row = np.repeat(np.arange(len(sheet)), copies)
         each = _cells(sheet, heading, labels).take(np.arange(len(row)) - (np.cumsum(copies) - copies)[row])
-        frame = sheet.frame.iloc[row]
+        frame = sheet.frame.take(row)
         for changed in filter(None, (heading, partner)):  # from * to * is to stay
             stands = (is_wild & _labels(sheet, changed).map(_is_every).to_numpy(np.bool_))[row]
             frame[changed] = frame[changed].astype(each.dtype).mask(stands, each)

@@ -179,7 +179,7 @@ def _first_success(returns: Floats, target: float, window: int) -> Floats:
     """For each run, the first episode, from 1, that closes a window of rollouts which meets the target."""
     means = returns
     if window > 1:
-        totals = np.cumulative_sum(returns, axis=1, include_initial=True)
+        totals = np.pad(returns, ((0, 0), (1, 0))).cumsum(axis=1)
         means = (totals[:, window:] - totals[:, :-window]) / window
     met = means >= target - ROUNDING * abs(target)
     return np.where(met.any(axis=1), met.argmax(axis=1) + window, np.nan)

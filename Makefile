@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
 
 # These run with Numba's bounds checks on. The rest run the code as users get it.
 KERNEL_TESTS := $(addprefix tests/,advice auditing dynamic_programming engine evaluation guidance learners problems runs storage)
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/headstart compare Taxi-v4 --advice examples/taxi_advice.csv --steps 10000
@@ -13,6 +14,13 @@ demo: .venv/installed
 test: lint
 	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(KERNEL_TESTS)
 	$(PYTEST) $(addprefix --ignore=,$(KERNEL_TESTS))
+
+# The README's Python, with each dependency at its lowest declared version that has a wheel for this Python.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv pytest hypothesis
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: --editable .
+	$(LOWEST)/bin/pytest "tests/test_manual.py::test_python_in_page_runs[README.md]"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

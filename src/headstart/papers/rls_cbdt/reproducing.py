@@ -67,8 +67,6 @@ def _figures(out: Path, frame: pd.DataFrame, curves: Curves, size: Size) -> Iter
         options.setdefault("x", "round")
         ax: Any = hs.plot_curves(shown, y="lines", **options)
         ax.set(ylabel="lines per game", ylim=(0, 205), title=title)
-        ax.get_legend().set(loc="upper left", bbox_to_anchor=(1, 1))
-        ax.figure.set_size_inches(9, 4.2)
         ax.figure.savefig(out / f"{file}.png")
         return hs.Section(title, figure=out / f"{file}.png")
 

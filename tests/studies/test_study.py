@@ -107,6 +107,24 @@ def test_names_stay_text_and_the_plot_shows_the_references(tmp_path):
     assert [line.get_ydata()[0] for line in ax.lines[2:]] == pytest.approx([hs.solve(LAKE).value] * 2)
 
 
+@pytest.mark.parametrize("count", [10, 25])
+def test_every_arm_is_plotted_in_one_style_on_all_problems(count):
+    advice = [{"a": BEST, "b": (BEST + 2) % 4}, {"a": (BEST + 2) % 4, "b": BEST}]  # so their ranks differ
+    arms = {f"arm {n}": hs.Arm(hs.QLearning(guidance=hs.QPrior(n)), advice[n % 2]) for n in range(count)}
+    results = hs.study({"a": LAKE, "b": LAKE}, arms, steps=200, seeds=2, checkpoints=4)
+    styles = []
+    for problem in results.problems:
+        ax = results.plot(problem=problem)
+        drawn = [line.get_ydata() for line in ax.lines if len(line.get_ydata()) == 5]
+        means = [results.runs(arm, problem).value.mean(axis=0) for arm in arms]
+        assert np.sort(drawn, axis=0) == pytest.approx(np.sort(means, axis=0))
+        legend = zip(ax.get_legend().texts, ax.get_legend().get_lines(), strict=True)
+        styles.append({text.get_text(): (line.get_color(), line.get_linestyle()) for text, line in legend})
+    assert styles[0] == styles[1]
+    assert len({style for name, style in styles[0].items() if name in arms}) == min(count, 21)
+    assert ("4 more" in styles[0]) == (count == 25)
+
+
 def test_the_report_audits_the_best_advised_run(tmp_path):
     arms = {"plain": hs.Arm(), "advised": hs.Arm(advice={14: "left"})}
     hs.study(LAKE, arms, steps=3000, seeds=2).write_report(tmp_path / "report.html")

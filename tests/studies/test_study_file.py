@@ -1,6 +1,7 @@
 import json
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -50,6 +51,13 @@ def test_a_file_gives_the_runs_that_python_does(write, tmp_path):
     assert "lake.toml --seeds 4" in (folder / "report.html").read_text()
     assert "'=q + down" in (folder / "comparison.csv").read_text()
     assert run_study_file(write(START + GRID), seeds=4).history.equals(results.history)
+
+
+def test_each_advised_arm_is_compared_with_its_own_learner(write):
+    text = f"{START}[advice]\ndown = 'down.csv'\n[learners.q-learning]\n[learners.sarsa]\n"
+    effects = pd.read_csv(run_study_file(write(text)).folder / "advice_effects.csv")
+    assert effects["arm"].tolist() == ["q-learning + down", "sarsa + down"]
+    assert effects["baseline"].tolist() == ["q-learning", "sarsa"]
 
 
 def test_the_best_of_each_grid_is_reported_on_fresh_seeds(write):

@@ -2,29 +2,27 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from headstart.report.drawing import axes
 from headstart.report.page import Section, write_report
 from headstart.report.text import format_cell
 from headstart.runs.run import learn
 from headstart.studies import summaries
 from headstart.studies.cells import Cell
-from headstart.studies.plotting import MOST_CURVES, plot_arms
+from headstart.studies.plotting import MOST_NAMED, plot_arms
 from headstart.studies.run_sections import audit_of, audit_sections, policy_picture
 from headstart.studies.runs import Runs
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _MOST_PLOTS = 12
+_MOST_LISTED = 10
 _MOST_STEPS_REPEATED = 1_000_000
 
 _CURVES = "The mean over seeds, with a 95% band."
-_SOME_CURVES = f" Of the arms, only the first and the best {MOST_CURVES - 1} others are drawn."
+_SOME_CURVES = f" The first arm and the best {MOST_NAMED - 1} others are named, and the rest are grey."
+_ADVICE = "Each advised arm against the same learner without advice."
+_UNPAIRED = " The study has no such baseline for {}."
 _COMPARISON = (
     "The area is the mean height of a run's curve. The difference is that from the baseline, seed by seed. "
     "The p-values and verdicts allow for the number of rows, by Holm's method. The win chance is that of a "
@@ -48,21 +46,25 @@ def write_study_page(
     path: Path,
     found: Mapping[Cell, Runs],
     *,
+    verdict: str,
     summary: pd.DataFrame,
     comparison: pd.DataFrame,
+    advice_effects: pd.DataFrame,
     tried: pd.DataFrame | None,
     command: str | None,
 ) -> None:
     """`tried` is the summary of the arms that these were picked from, if they were."""
     problems, arms = (list(dict.fromkeys(names)) for names in zip(*(cell.key for cell in found), strict=True))
-    about_curves = _CURVES + _SOME_CURVES * (len(arms) > MOST_CURVES)
+    about_curves = _CURVES + _SOME_CURVES * (len(arms) > MOST_NAMED)
     sections = [
-        Section(f"Learning curves on {name}", about_curves, _figure(found, name))
+        Section(f"Learning curves on {name}", about_curves, plot_arms(found, name).get_figure(root=True))
         for name in problems[:_MOST_PLOTS]
     ]
     if len(arms) > 1:
         table = _readable(comparison.drop(columns="baseline"))
         sections.append(Section(f"Against {arms[0]}", _COMPARISON, table=table))
+        if any(cell.advice for cell in found) and not advice_effects.equals(comparison):
+            sections.append(_advice_section(found, advice_effects))
     sections.append(Section("Each arm", _SUMMARY, table=_readable(summary)))
     if len(problems) > 1:
         sections.append(Section("Over all problems", _OVERALL, table=_readable(summaries.overall(found))))
@@ -73,10 +75,18 @@ def write_study_page(
     write_report(
         path,
         title=f"A study on {where}",
-        verdict=summaries.verdict(found),
+        verdict=verdict,
         sections=sections,
         command=_python_call(found) if command is None else command,
     )
+
+
+def _advice_section(found: Mapping[Cell, Runs], effects: pd.DataFrame) -> Section:
+    paired = set(effects["arm"])
+    left = list(dict.fromkeys(cell.key.arm for cell in found if cell.advice and cell.key.arm not in paired))
+    names = ", ".join(left[:_MOST_LISTED]) + " and others" * (len(left) > _MOST_LISTED)
+    text = _ADVICE + (_UNPAIRED.format(names) if left else "")
+    return Section("What the advice adds", text, table=None if effects.empty else _readable(effects))
 
 
 def _inside_the_best_run(found: Mapping[Cell, Runs], problem: str) -> list[Section]:
@@ -115,12 +125,6 @@ def _python_call(found: Mapping[Cell, Runs]) -> str:
     is_even = cell.budget == cell.budget.of(0, **{cell.budget.unit: marks[-1]}, checkpoints=count)
     lines.append(f"    checkpoints={count if is_even else list(marks)},")
     return "\n".join([*lines, *["    evaluate=False,"] * (not cell.evaluate), ")"])
-
-
-def _figure(found: Mapping[Cell, Runs], problem: str) -> "Figure | None":
-    return plot_arms(
-        {cell: runs for cell, runs in found.items() if cell.key.problem == problem}, axes()
-    ).get_figure(root=True)
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:

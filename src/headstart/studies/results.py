@@ -14,7 +14,8 @@ from headstart.files.writing import printable
 from headstart.report.text import format_cell, text_table
 from headstart.studies import plotting, summaries
 from headstart.studies.cells import Cell
-from headstart.studies.runs import HISTORY_COLUMNS, Runs, curve_columns, tidy
+from headstart.studies.pairing import unadvised_arms
+from headstart.studies.runs import HISTORY_COLUMNS, CellName, Runs, curve_columns, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,7 +53,7 @@ class Results:
     def runs(self, arm: str, problem: str | None = None) -> Runs:
         """One arm's results as arrays of seeds x checkpoints: `step`, `episodes`, `score` and `value`."""
         self._check_arm(arm)
-        return next(runs for cell, runs in self._on(problem).items() if cell.key.arm == arm)
+        return self._by_key[CellName(self._check_problem(problem), arm)]
 
     def summary(self) -> pd.DataFrame:
         """Each arm's `final` value and the `area` under its curve, as a mean height, with 95% intervals."""
@@ -65,8 +66,21 @@ class Results:
         """
         baseline = self._check_arm(self.arms[0] if baseline is None else baseline)
         if baseline not in self._comparisons:  # its bootstrap is slow, and a report asks more than once
-            self._comparisons[baseline] = summaries.comparison(self._runs, baseline)
+            baselines = summaries.against(self._runs, baseline)
+            self._comparisons[baseline] = summaries.comparison(self._runs, baselines)
         return self._trimmed(self._comparisons[baseline])
+
+    def advice_effects(self) -> pd.DataFrame:
+        """As `comparison`, but each advised arm's baseline is the same learner without advice.
+
+        An arm has no row if the study has no such baseline for it.
+        """
+        return self._trimmed(self._advice_effects)
+
+    @cached_property
+    def unadvised(self) -> summaries.Baselines:
+        """The baselines of `advice_effects`, by problem and arm."""
+        return unadvised_arms(self.cells)
 
     def overall(self) -> pd.DataFrame:
         """Each arm over all problems, with areas scaled from each problem's worst run, 0, to its best, 1."""
@@ -78,12 +92,12 @@ class Results:
 
     @cached_property
     def verdict(self) -> str:
-        """The finding in a sentence."""
-        return summaries.verdict(self._runs)
+        """The finding in a sentence or two."""
+        return summaries.verdict(self._runs, self.unadvised)
 
     def plot(self, ax: "Axes | None" = None, *, problem: str | None = None) -> "Axes":
-        """The mean learning curves with 95% bands, beside the optimum and the advice alone."""
-        return plotting.plot_arms(self._on(problem), ax)
+        """Every arm's mean learning curve with a 95% band, beside the optimum and the advice alone."""
+        return plotting.plot_arms(self._runs, self._check_problem(problem), ax)
 
     def write_report(self, path: str | os.PathLike[str], command: str | None = None) -> None:
         """Write a new HTML page that needs no network. It ends with `command`, or else with Python code."""
@@ -93,8 +107,10 @@ class Results:
         write_study_page(
             Path(path),
             self._runs,
+            verdict=self.verdict,
             summary=self.summary(),
             comparison=self.comparison(),
+            advice_effects=self.advice_effects(),
             tried=tried,
             command=command,
         )
@@ -115,6 +131,10 @@ class Results:
     def _summary(self) -> pd.DataFrame:
         return summaries.summary(self._runs)
 
+    @cached_property
+    def _advice_effects(self) -> pd.DataFrame:
+        return summaries.comparison(self._runs, self.unadvised)
+
     def _trimmed(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.drop(columns=[] if len(self.problems) > 1 else "problem")
 
@@ -123,9 +143,9 @@ class Results:
             raise InputError(unknown("arm", arm, self.arms))
         return arm
 
-    def _on(self, problem: str | None) -> dict[Cell, Runs]:
+    def _check_problem(self, problem: str | None) -> str:
         if problem is None and len(self.problems) > 1:
             raise InputError(f"say which problem: {', '.join(self.problems)}")
         if problem is not None and problem not in self.problems:
             raise InputError(unknown("problem", problem, self.problems))
-        return {cell: runs for cell, runs in self._runs.items() if problem in (None, cell.key.problem)}
+        return self.problems[0] if problem is None else problem

@@ -22,6 +22,9 @@ from headstart.studies.statistics import (
     probability_of_improvement,
 )
 
+Baselines = Mapping[CellName, str]
+"""For some cells, the arm that each is compared with on its own problem."""
+
 _LEVEL = 0.05
 
 
@@ -77,11 +80,18 @@ def summary(found: Mapping[Cell, Runs]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def comparison(found: Mapping[Cell, Runs], baseline: str) -> pd.DataFrame:
+def against(found: Mapping[Cell, Runs], baseline: str) -> Baselines:
+    """One arm as the baseline of all others."""
+    return {cell.key: baseline for cell in found if cell.key.arm != baseline}
+
+
+def comparison(found: Mapping[Cell, Runs], baselines: Baselines) -> pd.DataFrame:
     area = areas(found)
-    table = _differences(area, baseline)
-    keys = map(CellName, table["problem"], table["arm"])
-    chances = [probability_of_improvement(area[key], area[CellName(key.problem, baseline)]) for key in keys]
+    table = _differences(area, baselines)
+    chances = [
+        probability_of_improvement(area[key], area[CellName(key.problem, baseline)])
+        for key, baseline in baselines.items()
+    ]
     return table.join(pd.DataFrame(chances, columns=_headings("win_chance")))
 
 
@@ -96,34 +106,54 @@ def overall(found: Mapping[Cell, Runs]) -> pd.DataFrame:
     )
 
 
-def verdict(found: Mapping[Cell, Runs]) -> str:
+def verdict(found: Mapping[Cell, Runs], unadvised: Baselines) -> str:
+    """How the arms compare with the first, and then what the advice did, if that is another question."""
+    first = next(iter(found)).key.arm
+    if not unadvised or unadvised == against(found, first):
+        return _against_the_first(found)
+    table = _differences(areas(found), unadvised)
+    if len(table) == 1:
+        return f"{_against_the_first(found)} As for the advice, {_one_finding(table.iloc[0])}."
+    return (
+        f"{_against_the_first(found)} Of {len(table):,} comparisons of an advised arm with the same learner "
+        f"unadvised, {_tally(table)}."
+    )
+
+
+def _against_the_first(found: Mapping[Cell, Runs]) -> str:
     cell, runs = next(iter(found.items()))
     baseline, seeds = cell.key.arm, f"{len(runs.seed):,} seed{'s' * (len(runs.seed) > 1)}"
-    table = _differences(areas(found), baseline)
+    table = _differences(areas(found), against(found, baseline))
     if table.empty:
         if len(found) > 1:
             return f"{baseline} ran on {len(found):,} problems, with {seeds} each and no arm to compare with."
         final = mean_interval(curve_of(cell, runs)[1][:, -1])
         return f"Over {seeds}, {baseline} ends at {_in_words(final)}."
     if len(table) == 1:
-        row = table.iloc[0]
-        finding = f"{row['verdict']} than" if row["p_value"] < _LEVEL else "not clearly better or worse than"
-        gap = _in_words(Estimate(row["difference"], row["difference_low"], row["difference_high"]))
-        return f"Over {seeds}, {row['arm']} is {finding} {baseline}: its curve differs on average by {gap}."
-    better, worse = (int((table["verdict"] == word).sum()) for word in ("better", "worse"))
+        return f"Over {seeds}, {_one_finding(table.iloc[0])}."
     return (
         f"Over {seeds}, {ranking(found)[0]} has the highest curves on average; of "
-        f"{len(table):,} comparisons with {baseline}, {better:,} came out better, {worse:,} worse and "
-        f"{len(table) - better - worse:,} with no clear difference."
+        f"{len(table):,} comparisons with {baseline}, {_tally(table)}."
     )
 
 
-def _differences(area: Mapping[CellName, Floats], baseline: str) -> pd.DataFrame:
+def _one_finding(row: pd.Series) -> str:
+    finding = f"{row['verdict']} than" if row["p_value"] < _LEVEL else "not clearly better or worse than"
+    gap = _in_words(Estimate(row["difference"], row["difference_low"], row["difference_high"]))
+    return f"{row['arm']} is {finding} {row['baseline']}: its curve differs on average by {gap}"
+
+
+def _tally(table: pd.DataFrame) -> str:
+    better, worse = (int((table["verdict"] == word).sum()) for word in ("better", "worse"))
+    unclear = len(table) - better - worse
+    return f"{better:,} came out better, {worse:,} worse and {unclear:,} with no clear difference"
+
+
+def _differences(area: Mapping[CellName, Floats], baselines: Baselines) -> pd.DataFrame:
     rows = []
-    for key, ours in area.items():
-        if key.arm != baseline:
-            gaps = paired_differences(ours, area[CellName(key.problem, baseline)])
-            rows.append((*key, baseline, *mean_interval(gaps), p_value(gaps)))
+    for key, baseline in baselines.items():
+        gaps = paired_differences(area[key], area[CellName(key.problem, baseline)])
+        rows.append((*key, baseline, *mean_interval(gaps), p_value(gaps)))
     names = [*CellName._fields, "baseline", *_headings("difference"), "p_value"]
     table = pd.DataFrame(rows, columns=names)
     table["p_value"] = holm(table["p_value"])

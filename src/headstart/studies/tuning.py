@@ -47,4 +47,12 @@ def tune(
     winners = [min(map(str, group), key=places.__getitem__) for group in groups]
     results = study(problem, {name: arms[name] for name in winners}, seeds=fresh, out=out, **options)
     results.tuning = tuning
+    # A tuned learner is judged against the unadvised one tuned likewise, whichever setting won there.
+    winner_of = {str(name): winner for group, winner in zip(groups, winners, strict=True) for name in group}
+    plain = {cell.key for cell in results.cells if not cell.advice}
+    results.unadvised = {
+        key: winner_of[arm]
+        for key, arm in tuning.unadvised.items()
+        if key.arm in winners and (key.problem, winner_of[arm]) in plain
+    }
     return results

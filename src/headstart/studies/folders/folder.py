@@ -26,7 +26,10 @@ from headstart.studies.folders.journal import Journal
 from headstart.studies.folders.manifest import Manifest
 from headstart.studies.runs import HISTORY_COLUMNS, CellName, Runs, curve_columns, runs_in, tidy
 
-_RESULT_FILES = "history.parquet", "curves.parquet", "summary.csv", "comparison.csv", "report.html"
+_RESULT_FILES = (
+    *("history.parquet", "curves.parquet"),
+    *("summary.csv", "comparison.csv", "advice_effects.csv", "report.html"),
+)
 
 _MANIFEST = "manifest.json"
 

@@ -46,7 +46,7 @@ def run_study_file(
     """Run the study that a TOML file describes. Arguments that are given overrule the file.
 
     Args:
-        out: The folder for the runs, report.html, summary.csv and comparison.csv. By default it is
+        out: The folder for the runs, the report and its tables. By default it is
             the file's `out`, or else results/NAME for NAME.toml, so the same call always resumes.
         scheduler: The address of a Dask scheduler to run on.
     """
@@ -77,6 +77,7 @@ def run_study_file(
     with locked(folder):
         write_csv(results.summary(), folder / "summary.csv")
         write_csv(results.comparison(), folder / "comparison.csv")
+        write_csv(results.advice_effects(), folder / "advice_effects.csv")
         with atomic(folder / "report.html") as draft:
             results.write_report(draft, shlex.join(["headstart", "study", str(path), *flags]))
     return results

@@ -7,6 +7,7 @@ import pytest
 
 import headstart as hs
 from headstart.papers.prior_knowledge import reproduce
+from headstart.papers.prior_knowledge.figures import beside_the_paper
 from headstart.papers.prior_knowledge.tables import agrees
 
 REFERENCE = {
@@ -74,6 +75,18 @@ def test_the_files_have_their_columns_and_the_report_admits_what_fails(out):
     assert page.count("<img") == 3
     assert "This quick run" in page
     assert "not reliable" in page  # Maze has 20 seeds
+
+
+def test_the_picture_of_the_tables_says_whose_the_dots_are(out):
+    names = "table1", "table2", "table2_halved", "table3"
+    figure = beside_the_paper({name: pd.read_csv(out / f"{name}_beside_paper.csv") for name in names})
+    (key,) = figure.legends
+    marks = {
+        text.get_text(): line.get_marker() for text, line in zip(key.texts, key.get_lines(), strict=True)
+    }
+    assert marks == {"lines: our means": "None", "dots: the paper's": "o"}
+    dots = next(line for line in figure.axes[0].lines if line.get_marker() == "o")
+    assert dots.get_ydata() == pytest.approx([390, 328, 307, 287, 277, 266], abs=1)
 
 
 def test_results_are_never_overwritten(out):

@@ -8,10 +8,10 @@ from headstart.papers.rls_cbdt.claims import Curves, check_claims
 from headstart.papers.rls_cbdt.experiments import OTHER_CS, STEPS_IN_A_ROUND, Size, with_c
 
 
-def made_up(ours, sarsa, *, cbdt, heuristic, without_cbdt, other_cs):
+def made_up(ours, sarsa, *, cbdt, heuristic, without_cbdt, other_cs, optimistic=199):
     """Curves over three seeds that differ a little, and alike for each method."""
     lines = {"rls-cbdt": ours, "sarsa": sarsa, "no-cbdt": without_cbdt[:100]}
-    lines |= {"cbdt": [cbdt], "heuristic": [heuristic], "optimistic": [199]}
+    lines |= {"cbdt": [cbdt], "heuristic": [heuristic], "optimistic": [optimistic]}
     lines |= {with_c(method, c): [other_cs] * 100 for method in ("sarsa", "rls-cbdt") for c in OTHER_CS}
     rows = [
         (
@@ -33,7 +33,7 @@ def through(*points):
 
 
 def test_curves_like_the_papers_bear_out_its_claims():
-    ours, sarsa = through((0, 0), (10, 80), (30, 100), (200, 198)), through((0, 99), (30, 100), (800, 196))
+    ours, sarsa = through((0, 0), (10, 80), (30, 100), (200, 198)), through((0, 99), (30, 100), (800, 197))
     claims = check_claims(made_up(ours, sarsa, cbdt=66, heuristic=76, without_cbdt=ours - 5, other_cs=50))
     assert claims["holds"].drop(3).all(), claims
     assert claims["measured"][[0, 1, 5, 6]].tolist() == [
@@ -50,6 +50,14 @@ def test_every_claim_can_fail():
     claims = check_claims(made_up(ours, sarsa, cbdt=66, heuristic=148, without_cbdt=ours, other_cs=160))
     assert not claims["holds"].any(), claims
     assert claims["measured"][5] == "never"
+
+
+def test_the_best_score_of_a_short_run_is_not_taken_for_the_optimum():
+    both = through((0, 0), (40, 150))
+    curves = made_up(both, both, cbdt=66, heuristic=76, without_cbdt=both, other_cs=50, optimistic=100)
+    claim = check_claims(curves).set_index("claim").loc["Both converge to the optimum"]
+    assert claim["measured"] == "150.0 and 150.0, of the 200 lines that the pieces fill"
+    assert not claim["holds"]
 
 
 def test_a_small_run_writes_everything_and_agrees_with_an_independent_prototype(tmp_path, monkeypatch):

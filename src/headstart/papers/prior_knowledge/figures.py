@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 import headstart as hs
 from headstart.papers.prior_knowledge.experiments import MAZE_EPISODES, maze_advice, q_learning
@@ -10,9 +11,9 @@ from headstart.papers.prior_knowledge.experiments import MAZE_EPISODES, maze_adv
 
 def beside_the_paper(tables: dict[str, pd.DataFrame]) -> Figure:
     """The means of all three tables against the prior: lines for ours, dots for the paper's."""
-    figure = Figure(figsize=(11, 3.9), dpi=110)
+    figure = Figure(figsize=(11, 4.2), dpi=110)
     gamble, cliff, maze = figure.subplots(
-        1, 3, gridspec_kw={"left": 0.06, "right": 0.99, "bottom": 0.13, "wspace": 0.27}
+        1, 3, gridspec_kw={"left": 0.06, "right": 0.99, "bottom": 0.19, "top": 0.92, "wspace": 0.27}
     )
     _plot_means(gamble, tables["table1"], "bet", "bet {}%")
     _plot_means(cliff, tables["table2"], "direction", "{}")
@@ -26,6 +27,11 @@ def beside_the_paper(tables: dict[str, pd.DataFrame]) -> Figure:
         ax.set_xlabel("prior")
         ax.spines[["top", "right"]].set_visible(False)
         ax.legend(frameon=False, fontsize=8.5)
+    key = [
+        Line2D([], [], color="#555555", label="lines: our means"),
+        Line2D([], [], color="#555555", linestyle="", marker="o", markersize=4, label="dots: the paper's"),
+    ]
+    figure.legend(handles=key, loc="lower center", ncols=2, frameon=False)
     return figure
 
 

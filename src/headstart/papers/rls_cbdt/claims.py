@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from headstart.papers.rls_cbdt.experiments import BEST_C, OTHER_CS, STEPS_IN_A_ROUND, with_c
+from headstart.papers.rls_cbdt.experiments import BEST_C, MOST_LINES, OTHER_CS, STEPS_IN_A_ROUND, with_c
 
 RULES = (
     "A ratio holds if it reaches 80% of the paper's, and a round if it is within a factor of 2. A method "
     "has converged when its mean over three rounds reaches 95% of its final score. It is at the optimum "
-    "within 2% of the best final score, optimistic Q-learning's included. A gain holds if its 95% interval "
-    "over seeds is above 0."
+    "within 2% of the 200 lines that a game's pieces fill on average. A gain holds if its 95% interval over "
+    "seeds is above 0."
 )
 ABLATIONS = {
     "rls-cbdt": "The paper's method",
@@ -79,7 +79,6 @@ class Curves:
 def check_claims(curves: Curves) -> pd.DataFrame:
     rounds, short = curves.rounds("rls-cbdt"), curves.rounds("no-cbdt")
     ours, theirs = curves.final("rls-cbdt"), curves.final("sarsa")
-    best = max(ours, theirs, curves.final("optimistic"))
     claims = [
         _times_better(curves, "cbdt", "CBDT", 3),
         _times_better(curves, "heuristic", "the heuristic", 2.6),
@@ -87,8 +86,8 @@ def check_claims(curves: Curves) -> pd.DataFrame:
         Claim(
             "Both converge to the optimum",
             "yes",
-            f"{ours:.1f} and {theirs:.1f}, where {best:.1f} is possible",
-            min(ours, theirs) >= 0.98 * best,
+            f"{ours:.1f} and {theirs:.1f}, of the {MOST_LINES} lines that the pieces fill",
+            min(ours, theirs) >= 0.98 * MOST_LINES,
             rounds,
         ),
         _passes(curves, "Sarsa(0)", curves.smoothed("sarsa"), 30),

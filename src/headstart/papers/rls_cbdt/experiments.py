@@ -11,6 +11,7 @@ import headstart as hs
 
 GAMES_IN_A_ROUND = 100
 STEPS_IN_A_ROUND = 500 * GAMES_IN_A_ROUND
+MOST_LINES = 200  # a game's 500 pieces have 2.4 cells on average, and a line takes 6
 EXPERT_STEPS = 50_000
 BEST_C, OTHER_CS = 0.9, (0.1, 0.3, 0.5, 0.7)
 

@@ -17,14 +17,18 @@ from itertools import count
 from pathlib import Path
 
 import gymnasium
+import log_problems
 import numpy as np
 import pandas as pd
 from inputs import open_map, random_table, table_rows
+from refining import SHEETS
 from timing import use_one_core
 
 import headstart as hs
 
 CASES = {}  # name: (the smaller size, its unit, a function from a size to the job that is timed)
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+BATTERY, SHEET = f"{EXAMPLES / 'battery.py'}:problem", EXAMPLES / "battery_rules.csv"
 FOLDERS = (f"out-{number}" for number in count())
 
 
@@ -180,6 +184,29 @@ case("reader: log as advice", 100_000, "rows")(
 case("reader: log to improve", 100_000, "rows")(lambda rows: partial(hs.improve, log_file(rows)))
 
 
+def battery():
+    return hs.load_problem(BATTERY)
+
+
+def feature_log(rows):
+    env, behaviour, *_ = log_problems.cases()["battery"]
+    return saved(log_problems.make_log(env, behaviour, rows // log_problems.STEPS, 0), "battery.csv")
+
+
+case("features: learn", 1000, "steps")(lambda steps: partial(hs.learn, battery(), advice=SHEET, steps=steps))
+case("features: refine", 6000, "steps")(lambda steps: partial(hs.refine, battery(), SHEET, steps=steps))
+case("features: read a log", 48_000, "rows")(lambda rows: partial(hs.load_log, feature_log(rows)))
+case("features: evaluate on a log", 12_000, "rows")(
+    lambda rows: partial(
+        lambda path: hs.evaluate(hs.load_log(path, 0.95), SHEETS["battery"]), feature_log(rows)
+    )
+)
+case("features: improve", 12_000, "rows")(lambda rows: partial(hs.improve, feature_log(rows), 0.95))
+case("size: refine a table", 1000, "states")(
+    lambda states: partial(hs.refine, table(states), pd.DataFrame({"state": ["<100", "*"], "action": [1, 0]}))
+)
+
+
 @case("report: comparison", 2000, "states")
 def comparison_report(states):
     problem = table(states)
@@ -210,7 +237,8 @@ def command(*words):
     """A job that runs the command, and gives its peak memory."""
 
     def job():
-        line = [sys.executable, "-m", "headstart", *map(str, words), "--out", next(FOLDERS)]
+        line = [sys.executable, "-m", "headstart", *map(str, words)]
+        line += ["--out", next(FOLDERS)] * (words[0] != "evaluate")
         done = subprocess.run([sys.executable, "-c", PEAK_OF_CHILD, *line], check=True, capture_output=True)
         return int(done.stdout.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
 
@@ -233,6 +261,17 @@ case("command: compare", 100, "states")(
     )
 )
 case("command: improve", 100_000, "rows")(lambda rows: command("improve", log_file(rows)))
+case("command: learn over features", 1000, "steps")(
+    lambda steps: command("learn", BATTERY, "--advice", SHEET, "--steps", steps)
+)
+case("command: refine", 6000, "steps")(
+    lambda steps: command("refine", BATTERY, "--advice", SHEET, "--steps", steps)
+)
+case("command: evaluate on a log", 12_000, "rows")(
+    lambda rows: command(
+        "evaluate", feature_log(rows), "--advice", saved(SHEETS["battery"], "rules.csv"), "--discount", 0.95
+    )
+)
 for paper in ("rls-cbdt", "prior-knowledge"):
     case(f"command: reproduce {paper}", 2, "seeds")(
         partial(lambda paper, seeds: command("reproduce", paper, "--quick", "--seeds", seeds), paper)

@@ -77,33 +77,38 @@ def greedy(policy, states):
 
 def no_difference(rng, x):
     """Rare clicks, likelier where the logger prefers one action."""
-    action = rng.random(len(x)) < expit(x[:, 0])
-    return action, rng.random(len(x)) < 0.04 * expit(2 * x[:, 0] + x[:, 1])
+    clicks = rng.random(len(x)) < 0.04 * expit(2 * x[:, 0] + x[:, 1])
+    return expit(x[:, 0]), 0.0, clicks, clicks
 
 
 def already_optimal(rng, x):
     """It varies its action only where that costs nothing."""
-    edge = np.where(abs(x[:, 0]) < 0.5, 0, x[:, 0])
-    action = np.where(edge == 0, rng.random(len(x)) < 0.5, edge > 0)
-    return action, x[:, 1] + action * edge + rng.normal(size=len(x))
+    edge, usual = np.where(abs(x[:, 0]) < 0.5, 0, x[:, 0]), x[:, 1] + rng.normal(size=len(x))
+    return (1 + np.sign(edge)) / 2, edge, usual, usual + edge
 
 
 def rare_disasters(rng, x):
     """The rarer action mostly pays 1 more, and on average pays 1 less."""
-    action = rng.random(len(x)) < 0.1
-    return action, action * (1 - 200 * (rng.random(len(x)) < 0.01)) + rng.normal(size=len(x))
+    usual = rng.normal(size=len(x))
+    return 0.1, -1.0, usual, usual + 1 - 200 * (rng.random(len(x)) < 0.01)
 
 
 def harm(name, seeds):
-    """No change can gain on these, so any that is made is a fault. Even seeds have 50 labelled states."""
+    """Each trap gives the chance of action 1, its true advantage, and the rewards of both actions.
+
+    Even seeds have 50 labelled states, and odd ones three continuous features.
+    """
     for seed in seeds:
         rng = np.random.default_rng(seed)
         state = rng.integers(50, size=20_000)
         x = rng.normal(size=(len(state), 3)) if seed % 2 else rng.normal(size=(50, 3))[state]
-        action, reward = HARMLESS[name](rng, x)
+        chance, edge, *rewards = TRAPS[name](rng, x)
         frame = pd.DataFrame(x, columns=["a", "b", "c"]) if seed % 2 else pd.DataFrame({"state": state})
-        better = hs.improve(frame.assign(action=1 * action, reward=1.0 * reward), discount=0)
-        yield seed, {"changed": better.is_better}
+        action = 1 * (rng.random(len(x)) < chance)
+        better = hs.improve(frame.assign(action=action, reward=1.0 * np.choose(action, rewards)), discount=0)
+        chosen = better.to_policy().chances(frame.to_numpy(float))[:, better.actions.index(1)]
+        gains = np.mean((chosen - chance) * edge) > 0
+        yield seed, {"changed": better.is_better, "without a true gain": better.is_better and not gains}
 
 
 def cpu_time(name, peer):
@@ -122,10 +127,8 @@ def cpu_time(name, peer):
     print(f"{name}: improve {seconds[0]:.0f} s, d3rlpy {seconds[1]:.0f} s, {seconds[1] / seconds[0]:.1f}x")
 
 
-HARMLESS = {
-    each.__name__.replace("_", " "): each for each in (no_difference, already_optimal, rare_disasters)
-}
-PARTS = {"value": (value, CASES), "gain": (gain, CASES), "harm": (harm, HARMLESS)}
+TRAPS = {each.__name__.replace("_", " "): each for each in (no_difference, already_optimal, rare_disasters)}
+PARTS = {"value": (value, CASES), "gain": (gain, CASES), "harm": (harm, TRAPS)}
 
 
 def main():

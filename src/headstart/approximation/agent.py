@@ -16,6 +16,7 @@ from headstart.approximation.value_fitting import fit_values
 FIRST_FIT, LEAST_WAIT, GROWTH = 40, 20, 1 / 8  # refit when the data have grown by this share
 MODEL_UPDATES, VALUE_ITERATIONS = 400, 60  # a fit's, up to 1,000 steps; then they grow as √n
 CAUTION, OPTIMISM = 0.2, 1.0  # in typical rewards for a unit of novelty
+EPSILON = 0.05  # the chance of a random action, up to 1,000 steps; then it falls as 1/√n
 TRIALS = 64  # the simulated episodes on which a new policy must beat the best so far
 ACTING, FITTING, JUDGING = range(3)  # streams of random numbers
 
@@ -45,9 +46,10 @@ class FittedAgent:
         self._legal = np.ones_like(self._legal) if legal is None else legal.copy()
 
     def act(self, x: Array, legal: Array) -> int:
-        self._legal = legal.copy()
-        if self.model is None:
-            return int(self._rng(ACTING).choice(np.flatnonzero(legal)))
+        self._legal, rng = legal.copy(), self._rng(ACTING)
+        # A dear action that has been tried only where it is useless earns too little bonus to be tried again.
+        if self.model is None or rng.random() < EPSILON * min(np.sqrt(1000 / len(self.data)), 1):
+            return int(rng.choice(np.flatnonzero(legal)))
         return int(self._latest.q(x, legal, OPTIMISTIC).argmax())
 
     def learn(

@@ -261,7 +261,7 @@ def study(
             workers=workers,
             scheduler=scheduler,
         )
-    tables = {"summary": results.summary(), "comparison": results.comparison()}
+    tables = {name: getattr(results, name)() for name in ("summary", "comparison", "advice_effects")}
     data = {name: table.to_dict("records") for name, table in tables.items()}
     show(str(results), {"verdict": results.verdict, **data}, results.folder, as_data=json)
 

@@ -99,9 +99,11 @@ class _Sample:
         )
 
     def changes(self, penalty: float) -> pd.DataFrame:
-        """Ranges of features in which one action gains most. It counts against one where it is not taken."""
+        """Ranges of features in which one action gains most. Falling short of the policy counts double."""
         chosen, log = self.chosen(penalty), self.log
-        gains = np.where(self.advantages == chosen, chosen, -np.abs(chosen).mean())
+        least = self.advantages[np.isfinite(self.advantages)].min()
+        advantages = np.maximum(self.advantages, least)
+        gains = advantages - np.abs(chosen - advantages)
         changes = [
             (
                 " and ".join(region.conditions) or "anywhere",
@@ -109,7 +111,7 @@ class _Sample:
                 log.actions[int(self.usual[region.rows].sum(axis=0).argmax())],
                 self.every * int((self.taken[region.rows] == action).sum()),
                 self.every * int(region.rows.sum()),
-                float(chosen[region.rows].mean()),
+                float(advantages[region.rows, action].mean()),
             )
             for action, region in best_regions(
                 log.columns.each, self.x, gains, np.zeros(len(gains), np.int64)

@@ -19,7 +19,7 @@ _MOST_CONDITIONS = 3  # of a new line
 _MOST_LINES, _MOST_PLACES, _MOST_ACTIONS = 30, 3, 4  # to edit, to insert at, and to insert, in one round
 
 # What an edit costs a reader, where moving a threshold costs 1.
-_TO_DELETE, _TO_INSERT, _FOR_A_CONDITION, _FOR_ARITHMETIC = 0.95, 1.1, 0.05, 0.1
+_TO_DELETE, _TO_INSERT, _FOR_A_CONDITION, _FOR_ARITHMETIC = 0.95, 1.1, 0.05, 0.25
 
 
 class Proposal(NamedTuple):

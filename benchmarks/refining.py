@@ -11,8 +11,10 @@ from pathlib import Path
 
 import gymnasium
 import log_problems
+import numpy as np
 import pandas as pd
 from feature_problems import OPERATIONS, Pumps, score, timed
+from gymnasium.spaces import Box, Dict, Discrete
 
 import headstart as hs
 
@@ -26,6 +28,7 @@ SHEETS = {
     "churn": pd.DataFrame({"usage": ["<2", "*", "*"], "tickets": ["*", ">=2", "*"], "action": [2, 1, 0]}),
 }
 LINES = {"CartPole-v1": 3, "Acrobot-v1": 4, "MountainCar-v0": 5, "LunarLander-v3": 24}
+STALLS = {"optimal stall": 18, "timid stall": 24}  # the threshold in the sheet
 PLANTED = {
     "Taxi-v4": ("taxi_advice.csv", 0.99, "line 17"),
     "Blackjack-v1": ("blackjack_rules.csv", 1, "line 9"),
@@ -67,11 +70,45 @@ def planted(name, seed):
     )
 
 
+class Stall(gymnasium.Env):
+    """Opening pays above 18 degrees, with noise that two policies do not share. Humidity means nothing."""
+
+    observation_space = Dict(temperature=Box(0, 40, (), float), humidity=Box(0, 1, (), float))
+    action_space = Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.draw(), {}
+
+    def step(self, action):
+        reward = action * (float(self.seen["temperature"]) - 18) + self.np_random.normal(0, 3, 2)[action]
+        return self.draw(), reward, False, False, {}
+
+    def draw(self):
+        temperature, humidity = map(np.asarray, self.np_random.uniform(0, [40, 1]))
+        self.seen = {"temperature": temperature, "humidity": humidity}
+        return self.seen
+
+
+def stall(name, seed):
+    cut, problem = STALLS[name], hs.load_problem(Stall(), time_limit=10, discount=0.5)
+    sheet = pd.DataFrame({"temperature": [f">={cut}", "*"], "action": [1, 0]})
+    refined = hs.refine(problem, sheet, steps=6000, seed=seed)
+    policy, rng = refined.to_policy(), np.random.default_rng(0)
+    grid = [{"temperature": each, "humidity": rng.random()} for each in np.arange(0.005, 40, 0.01)]
+    gain = 10 * np.mean(
+        [(policy(each) - (each["temperature"] >= cut)) * (each["temperature"] - 18) for each in grid]
+    )
+    low, high = refined.gain.episode_return_interval
+    return refined, f"gain {gain:.3g}, {'' if low <= gain <= high else 'NOT '}covered"
+
+
 PARTS = (
     dict.fromkeys(OPERATIONS, operation)
     | {"churn": churn}
     | dict.fromkeys(LINES, control)
     | dict.fromkeys(PLANTED, planted)
+    | dict.fromkeys(STALLS, stall)
 )
 
 if __name__ == "__main__":

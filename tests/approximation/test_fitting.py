@@ -76,11 +76,14 @@ def test_optimal_values_respect_masks_at_discount_one(fitted):
 
 
 def test_a_simulated_step_is_in_the_users_units(fitted):
-    xs = np.tile([1, 1, 0.0], (500, 1))
-    after = simulate_step(fitted[1], xs, np.ones(500, int), np.random.default_rng(0))
-    np.testing.assert_allclose(after.next_x[:, 0], 2, atol=1e-5)
-    assert after.next_x[:, 1].mean() == pytest.approx(0.5, abs=0.1)
-    assert after.next_x[:, 2].std() == pytest.approx(1e6, rel=0.2)
+    encoding = fitted[1].encoding
+    z = encoding.encode(np.tile([1, 1, 0.0], (500, 1)))
+    noise = np.random.default_rng(0).standard_normal(z.shape, np.float32)
+    after = simulate_step(fitted[1], z, np.ones(500, int), noise)
+    next_x = encoding.decode(after.next_z)
+    np.testing.assert_allclose(next_x[:, 0], 2, atol=1e-5)
+    assert next_x[:, 1].mean() == pytest.approx(0.5, abs=0.1)
+    assert next_x[:, 2].std() == pytest.approx(1e6, rel=0.2)
     assert after.reward.mean() == pytest.approx(2, abs=0.1)
     assert after.next_legal.all()
 

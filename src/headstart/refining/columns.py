@@ -54,7 +54,7 @@ class Column:
         values = _values(source, x)
         values = values[np.isfinite(values)]
         is_whole = bool((values % 1 == 0).all()) and (
-            isinstance(source, Expression) or features[source].kind == "whole"
+            isinstance(source, Expression) or features[source].kind == "whole" or len(np.unique(values)) == 2
         )
         feature = Feature(heading, "whole" if is_whole else "continuous")
         own, offered = (

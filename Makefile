@@ -9,7 +9,7 @@ KERNEL_TESTS := $(addprefix tests/,advice auditing dynamic_programming engine ev
 .PHONY: demo test test-lowest lint
 
 demo: .venv/installed
-	$(BIN)/headstart compare Taxi-v4 --advice examples/taxi_advice.csv --steps 10000
+	$(BIN)/headstart refine examples/battery.py:problem --advice examples/battery_rules.csv --steps 30000
 
 test: lint
 	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(KERNEL_TESTS)

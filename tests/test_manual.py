@@ -22,6 +22,10 @@ def python_in(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
 
 
+def form_of(line):
+    return re.sub(r"-?\d[\d,.]*\d|\d|\w+ edits?", "#", line)
+
+
 def run_beside_examples(folder, script):
     shutil.copytree(ROOT / "examples", folder / "examples")
     environment = {**os.environ, "PYTHONPATH": str(SOURCE.parent)}
@@ -40,7 +44,17 @@ def test_example_runs(script, tmp_path):
 @pytest.mark.parametrize("page", [page for page in PAGES if python_in(page)], ids=lambda path: path.name)
 def test_python_in_page_runs(page, tmp_path):
     (tmp_path / "page.py").write_text(python_in(page), encoding="utf-8")
-    run_beside_examples(tmp_path, "page.py")
+    printed = run_beside_examples(tmp_path, "page.py")
+
+    for varies, shown in re.findall(r"^```output( varies)?\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        if varies:  # networks round differently on each processor, so only the sentences can be checked
+            sentences = {form_of(line) for line in shown.splitlines() if not line.startswith(" ")}
+            assert sentences <= set(map(form_of, printed.splitlines()))
+        else:
+            assert shown in printed
+    numbers = [float(each) for each in re.findall(r"-?\d+\.?\d*", printed)]
+    for stated, decimals in re.findall(r"print\(.*  # (-?\d+\.(\d+))", python_in(page)):
+        assert any(abs(each - float(stated)) < 10 ** -len(decimals) for each in numbers), stated
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

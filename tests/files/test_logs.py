@@ -136,6 +136,12 @@ def test_ids_and_dates_are_known_by_their_cells_too():
     assert read_log(read_sheet(frame)).states.names == ["size", "price", "customer"]
 
 
+@pytest.mark.parametrize("form", ["{:.4E}", "${:.2f}", "{:.2f} €", " {:.2f}", "{:.1f}%", "−{:.2f}"])
+def test_a_measurement_that_never_recurs_is_no_id(form):
+    frame = pd.DataFrame({"fee": [form.format(row * 7.25) for row in range(30)], "plan": "gold"})
+    assert hs.load_log(frame.assign(action=1, reward=0), 0).roles["fee"] == "state (number)"
+
+
 @pytest.mark.parametrize(
     "form", ["%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d.%m.%y", "%y.%m.%d", "%d-%b-%y", "%B %d, %Y", "%Y/%m/%d",
              "%m/%d/%y %I:%M %p", "%a, %d %b %Y %H:%M:%S +0100", "%Y-%m-%dT%H:%M:%SZ", "%Y%m%d", "day %j"]

@@ -10,9 +10,15 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, Text
 
 import headstart as hs
+from headstart.advice.loading import sources_of
+from headstart.approximation.action_values import zero_values
 from headstart.auditing.regions import best_region
 from headstart.learners.catalogue import learner_for
+from headstart.parallel.dask import dask_executor
+from headstart.policies.network_policy import NetworkPolicy
+from headstart.policies.states import StateReader
 from headstart.problems.spaces.features import Feature
+from headstart.studies.comparing.compare import _advice_first
 
 
 class Auction(gymnasium.Env):
@@ -98,6 +104,14 @@ def test_the_audit_names_the_rule_and_the_range(corrected):
     assert worst.effect == pytest.approx(5 * 0.4 * 2000, rel=0.2)
 
 
+def test_compare_falls_back_on_advice_that_is_an_array():
+    problem = hs.load_problem((Dict(a=Discrete(2), b=Discrete(2)), Discrete(2)))
+    advice = sources_of(np.array([1, 1, 1, -1]), problem)
+    untaught = NetworkPolicy.from_values(zero_values(2, 2), StateReader.of(problem, ()), False, False)
+    policy = _advice_first(problem, None, advice, untaught)
+    assert [policy({"a": a, "b": b}) for a in (0, 1) for b in (0, 1)] == [1, 1, 1, 0]
+
+
 def test_right_advice_is_kept_and_not_accused(auction):
     run = hs.learn(auction, advice=sheet(4000), steps=2500)
     assert choices(run.policy, (3999, 4000)) == [0, 1]
@@ -119,6 +133,21 @@ import sys, headstart as hs
 print(hs.load_policy(sys.argv[1])({"lot": 0, "weather": 0, "worth": 6000.0}), "jax" in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", code, tmp_path / "policy"], capture_output=True, text=True)
     assert done.stdout.split() == ["1", "False"], done.stderr
+
+
+def test_a_seed_gives_the_same_run_here_and_on_dask():
+    from distributed import LocalCluster
+
+    def history(**where):
+        pole = hs.load_problem("CartPole-v1", time_limit=50)
+        return hs.study(pole, {"neural": hs.Arm()}, steps=70, seeds=2, checkpoints=1, **where).history
+
+    local = {"host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=1, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **local) as cluster,
+        dask_executor(cluster.scheduler_address) as executor,
+    ):
+        assert history(executor=executor).equals(history(workers=1))
 
 
 def test_a_log_is_experience(auction):

@@ -14,7 +14,7 @@ _DATE = re.compile(
     rf"\d{{4}}[-/.]\d\d?[-/.]\d|\d\d?[/.]\d\d?[/.]\d\d|\d\d?-\d\d?-\d{{4}}|(\w+\W+){{0,2}}{_MONTH}\W+\d",
     re.IGNORECASE,
 )
-_MEASUREMENT = re.compile(r"[-+(\[]|[\d.,e+-]+$|$")
+_MEASUREMENT = re.compile(r"\s*[-+(\[]|\W*[\d.,eE+\s'’-]+\W*$|$")  # signs of currency and spaces too
 _FEWEST_ROWS, _SAMPLE_ROWS = 20, 100
 
 

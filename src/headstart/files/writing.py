@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -69,6 +69,12 @@ def new_folder(out: Path | str | None, stem: str) -> Path:
         return _fresh_folder(stem) if out is None else _empty_folder(Path(out))
     except OSError as error:
         raise InputError(f"cannot make the folder {error.filename}: {error.strerror}") from None
+
+
+def fill_new_folder(out: Path | str | None, stem: str, write: Callable[[Path], None]) -> Path:
+    with filling(folder := new_folder(out, stem)) as draft:
+        write(draft)
+    return folder
 
 
 def stem_of(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from headstart.files.writing import filling, new_folder, stem_of
+from headstart.files.writing import fill_new_folder, stem_of
 from headstart.offline import reporting
 from headstart.offline.findings import Findings
 
@@ -12,10 +12,9 @@ class Improvement(Findings):
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the report, the policy and the changes to a new folder, and return it."""
-        folder = new_folder(out, stem_of(self.log.name))
-        with filling(folder) as draft:
-            reporting.save(self, draft, command)
-        return folder
+        return fill_new_folder(
+            out, stem_of(self.log.name), lambda folder: reporting.save(self, folder, command)
+        )
 
     def __str__(self) -> str:
         return reporting.summary(self)

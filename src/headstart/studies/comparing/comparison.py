@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from headstart.files.writing import filling, new_folder
+from headstart.files.writing import fill_new_folder
 from headstart.studies.comparing import reporting
 from headstart.studies.comparing.findings import Findings
 
@@ -12,10 +12,7 @@ class Comparison(Findings):
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the report, the plot, the policy and the figures to a new folder, and return it."""
-        folder = new_folder(out, self.problem.name)
-        with filling(folder) as draft:
-            reporting.save(self, draft, command)
-        return folder
+        return fill_new_folder(out, self.problem.name, lambda folder: reporting.save(self, folder, command))
 
     def __str__(self) -> str:
         return reporting.summary(self)

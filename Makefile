@@ -1,19 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
-PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
 
 # These run with Numba's bounds checks on. The rest run the code as users get it.
 KERNEL_TESTS := $(addprefix tests/,advice auditing dynamic_programming engine evaluation guidance learners problems runs storage)
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-kernels test-rest test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/headstart refine examples/battery.py:problem --advice examples/battery_rules.csv --steps 30000
 
+# The halves run side by side, as two workers on one half would each compile the same code.
 test: lint
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(KERNEL_TESTS)
-	$(PYTEST) $(addprefix --ignore=,$(KERNEL_TESTS))
+	$(MAKE) --jobs 2 test-kernels test-rest
+
+test-kernels: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --quiet $(KERNEL_TESTS)
+
+test-rest: .venv/installed-dev
+	$(BIN)/pytest --quiet $(addprefix --ignore=,$(KERNEL_TESTS))
 
 # The README's Python, with each dependency at its lowest declared version that has a wheel for this Python.
 test-lowest:

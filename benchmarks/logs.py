@@ -24,12 +24,12 @@ from timing import use_one_core
 import headstart as hs
 
 STATES, ACTIONS, EPISODE_STEPS = 10_000, 8, 20
-REPEATS = 3
 LOGS = {
     "numbered": "whole numbers only, which pandas reads fastest; 5 successors for each action",
     "named": "text labels and noisy rewards",
     "episodes": "episode and step numbers in place of next states",
     "scattered": "noisy rewards, and any state may follow, so nearly every row is a new transition",
+    "measured": "four continuous features, in episodes",
 }
 
 
@@ -51,8 +51,13 @@ def write_log(kind: str, rows: int, path: Path) -> None:
         names = pa.array([f"site-{number}" for number in range(STATES)])
         state, action, next_state = names.take(state), names.take(action), names.take(next_state)
     links = {"episode": episode, "step": step} if kind == "episodes" else {"next_state": next_state}
+    states = {"state": state}
+    if kind == "measured":
+        walks = rng.normal(size=(4, *shape)).cumsum(axis=2).reshape(4, -1).round(4)
+        states, links, action = dict(zip("wxyz", walks, strict=True)), {"episode": episode}, action % 3
+        reward = (walks[0] * (action - 1) + rng.normal(size=len(step))).round(4)
     done = (step == EPISODE_STEPS - 1).astype(int)
-    table = pa.table({"state": state, "action": action, "reward": reward, **links, "done": done})
+    table = pa.table({**states, "action": action, "reward": reward, **links, "done": done})
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
@@ -71,6 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--logs", nargs="+", choices=LOGS, default=list(LOGS))
+    parser.add_argument("--repeats", type=int, default=1)
     options = parser.parse_args()
     use_one_core()
     print("log         pandas  improve  ratio  with start-up   memory")
@@ -83,7 +89,7 @@ def main() -> None:
             fresh.submit(write_log, kind, options.rows, path).result()
             turns = [
                 [fresh.submit(measure, job, path, small).result() for job in ("pandas", "improve")]
-                for _ in range(REPEATS)
+                for _ in range(options.repeats)
             ]
             (_, reading, _), (start_up, improving, memory) = np.median(turns, axis=0)
             ratios = f"{improving / reading:5.1f}x {(start_up + improving) / reading:13.1f}x"

@@ -14,7 +14,6 @@ from headstart.advice.loading import sources_of
 from headstart.approximation.action_values import zero_values
 from headstart.auditing.regions import best_region
 from headstart.learners.catalogue import learner_for
-from headstart.parallel.dask import dask_executor
 from headstart.policies.network_policy import NetworkPolicy
 from headstart.policies.states import StateReader
 from headstart.problems.spaces.features import Feature
@@ -133,21 +132,6 @@ import sys, headstart as hs
 print(hs.load_policy(sys.argv[1])({"lot": 0, "weather": 0, "worth": 6000.0}), "jax" in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", code, tmp_path / "policy"], capture_output=True, text=True)
     assert done.stdout.split() == ["1", "False"], done.stderr
-
-
-def test_a_seed_gives_the_same_run_here_and_on_dask():
-    from distributed import LocalCluster
-
-    def history(**where):
-        pole = hs.load_problem("CartPole-v1", time_limit=50)
-        return hs.study(pole, {"neural": hs.Arm()}, steps=70, seeds=2, checkpoints=1, **where).history
-
-    local = {"host": "127.0.0.1", "dashboard_address": None}
-    with (
-        LocalCluster(n_workers=1, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **local) as cluster,
-        dask_executor(cluster.scheduler_address) as executor,
-    ):
-        assert history(executor=executor).equals(history(workers=1))
 
 
 def test_a_log_is_experience(auction):

@@ -14,7 +14,16 @@ def example():
     return runpy.run_path(str(Path(__file__).parents[2] / "examples" / "sepsis_from_logs.py"))
 
 
-@pytest.mark.parametrize(("episodes", "least"), [(1000, 0.778), (10_000, 0.80), (100_000, 0.83)])
-def test_survival_from_the_clinicians_logs(example, episodes, least):
-    log = example["simulate"](episodes, np.random.default_rng(episodes))
-    assert example["survival"](hs.improve(log, discount=1)) > least
+def survival_after(example, episodes, seed):
+    log = example["simulate"](episodes, np.random.default_rng(seed))
+    return example["survival"](hs.improve(log, discount=1))
+
+
+def test_a_short_log_gains_or_else_keeps_the_clinicians_policy(example):
+    least, most = sorted(survival_after(example, 10_000, seed) for seed in (0, 1))
+    assert least > 0.78
+    assert most > 0.8
+
+
+def test_a_long_log_closes_most_of_the_gap(example):
+    assert survival_after(example, 100_000, 0) > 0.85

@@ -25,7 +25,7 @@ from headstart.refining.settings import OnLog, OnSimulator, OnTable, Setting
 from headstart.refining.sheets import SheetLayout, editable_sheet
 
 _MORE_LINES, _LINES_AFRESH, _MOST_LINES = 6, 8, 10_000
-_LEAST_SHARE, _LEAST_SHARE_AFRESH = 0.01, 0.003  # of the gain, that an edit must bring
+_LEAST_SHARE, _LEAST_SHARE_AFRESH = 0.02, 0.003  # of the gain, that an edit must bring
 
 
 def refine(

@@ -8,7 +8,7 @@ KERNEL_TESTS := $(addprefix tests/,advice auditing dynamic_programming engine ev
 .PHONY: demo test test-kernels test-rest test-lowest lint
 
 demo: .venv/installed
-	$(BIN)/headstart refine examples/battery.py:problem --advice examples/battery_rules.csv --steps 30000
+	$(BIN)/headstart refine examples/battery.py:problem --advice examples/battery_rules.csv --steps 40000
 
 # The halves run side by side, as two workers on one half would each compile the same code.
 test: lint

@@ -1,4 +1,5 @@
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from headstart.approximation.model_fitting import fit_model
 from headstart.approximation.regression import sparse_regression
 from headstart.approximation.replay import ReplayBuffer
 from headstart.approximation.simulation import simulate_step
-from headstart.approximation.value_fitting import fit_values
+from headstart.approximation.value_fitting import familiar_range, fit_values
 
 FEATURES = [FeatureKind("whole", 0, 4), FeatureKind("categorical", count=2), FeatureKind()]
 
@@ -86,6 +87,13 @@ def test_a_simulated_step_is_in_the_users_units(fitted):
     assert next_x[:, 2].std() == pytest.approx(1e6, rel=0.2)
     assert after.reward.mean() == pytest.approx(2, abs=0.1)
     assert after.next_legal.all()
+
+
+def test_a_tail_is_unfamiliar_but_a_limit_at_which_rows_pile_up_is_not():
+    z = np.maximum(np.arange(10_000.0) - 500, 0)[:, np.newaxis]
+    model = SimpleNamespace(support=SimpleNamespace(spacing=np.zeros(1), binary=np.zeros(1, bool)))
+    assert familiar_range(z, model, True).ravel() == pytest.approx([-np.inf, 9499 - 50], abs=0.01)
+    assert familiar_range(z, model, False).ravel().tolist() == [-np.inf, np.inf]
 
 
 def test_a_log_is_enough_to_act_on():

@@ -31,8 +31,9 @@ class FittedAgent:
         discount: float,
         seed: int,
         growth: float = GROWTH,
+        keeps_to_data: bool = False,
     ) -> None:
-        self.growth = growth
+        self.growth, self.keeps_to_data = growth, keeps_to_data
         self.features, self.discount, self.seed = tuple(features), discount, seed
         self.data = ReplayBuffer(len(features), n_actions)
         self.model: Model | None = None
@@ -121,6 +122,7 @@ class FittedAgent:
             None if first else self._latest,
             caution=CAUTION,
             optimism=OPTIMISM,
+            keeps_to_data=self.keeps_to_data,
         )
         if first or self.simulated_returns(self._latest).mean() >= self.simulated_returns(self._best).mean():
             self._best = self._latest

@@ -11,7 +11,7 @@ from headstart.approximation.network import Layers, Tensor
 
 TRACE = 0.9  # λ
 RESTART = 0.05  # the chance, each step, of going back to a real state before the model's errors add up
-BEYOND = 15.0  # the novelty of a state outside the familiar range; within it, that is at most 1
+BEYOND = 15.0  # the cost of leaving the familiar range, in units of novelty, which is at most 1
 EPSILON = 0.1  # the chance of a random action, so that the states that a backup looks at get fitted too
 
 
@@ -85,10 +85,9 @@ def _back_up(task: Task, layers: Layers, states: States, noise: Tensor) -> tuple
     onward = jnp.clip(onward.reshape(2, n_actions, count, 2).mean(0), task.low, task.high)
     going = task.discount * (1 - after.termination)
     reward = after.reward + (going - 1) * task.units.offset
-    # Centred, or the bonus would be a reason to make episodes longer or shorter.
     is_beyond = ((after.next_z < task.familiar[0]) | (after.next_z > task.familiar[1])).any(-1).mean(0)
-    unusual = (
-        novelty(after.activations, coverage.whitening) + BEYOND * going * is_beyond - coverage.mean_novelty
-    )
-    backups = reward[..., None] + task.bonus * unusual[..., None] + going[..., None] * onward
+    # Centred, or the bonus would be a reason to make episodes longer or shorter.
+    unusual = novelty(after.activations, coverage.whitening) - coverage.mean_novelty
+    bonus = task.bonus * unusual[..., None] - abs(task.bonus) * (BEYOND * going * is_beyond)[..., None]
+    backups = reward[..., None] + bonus + going[..., None] * onward
     return backups.transpose(1, 2, 0), after

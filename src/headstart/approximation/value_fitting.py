@@ -16,6 +16,7 @@ HIDDEN = (64, 64)
 ROLLOUTS, LENGTH = 64, 16  # an iteration's
 BATCH = 128
 DECAY = 0.01
+TAIL_ROWS = 50  # too few to trust the model beyond
 LONGEST = 10_000  # steps: the horizon that bounds values at a discount of 1
 GAP_FLOOR = 0.3  # of the mean gap between actions: no state weighs over four times as much as a typical one
 
@@ -31,15 +32,16 @@ def fit_values(
     *,
     caution: float = 0.0,
     optimism: float = 0.0,
-    tails: int = 0,
+    keeps_to_data: bool = False,
 ) -> ActionValues:
     """The optimal values.
 
     The cautious head pays `caution` typical rewards for a unit of novelty, and the optimistic head
-    earns `optimism`. A state is far more novel if fewer than `tails` rows are as extreme in some column.
+    earns `optimism`. If it `keeps_to_data`, both pay far more for leaving the `familiar_range`.
     """
     z = model.encoding.encode(data.x)
-    task = _task(data, model, discount, np.array([-caution, optimism]), familiar_range(z, model, tails))
+    familiar = familiar_range(z, model, keeps_to_data)
+    task = _task(data, model, discount, np.array([-caution, optimism]), familiar)
     real = States(z, data.legal)
     sizes = [z.shape[1], *HIDDEN, 2 * (data.n_actions + 1)]
     state = optimiser.start(previous.layers if previous else initial_layers(sizes, rng))
@@ -61,10 +63,10 @@ def _take(states: States, rows: Array) -> States:
     return States(states.z[rows], states.legal[rows])
 
 
-def familiar_range(z: Array, model: Model, tails: int) -> Array:
-    """2 x columns: the bounds past which lie only so many rows. Rows pile up at a limit, which is no tail."""
+def familiar_range(z: Array, model: Model, keeps_to_data: bool) -> Array:
+    """2 x columns: the bounds past which lie only a few rows. Rows pile up at a limit, which is no tail."""
     unbounded = np.outer([-np.inf, np.inf], np.ones(z.shape[1]))
-    if not tails:
+    if not (tails := keeps_to_data * min(TAIL_ROWS, len(z) // 100)):
         return unbounded
     bounds = np.quantile(z, [tails / len(z), 1 - tails / len(z)], axis=0, method="nearest")
     is_limit = (bounds == [z.min(axis=0), z.max(axis=0)]) & (model.support.spacing == 0)

@@ -15,8 +15,6 @@ from headstart.policies.logged_policies import supported
 if TYPE_CHECKING:
     from headstart.approximation.model import Model
 
-# No step will ever correct the model, so plans keep to where it has data, as in MOPO (Yu and others 2020).
-_TAIL_ROWS = 50
 _UPDATES_FOR_AN_ITERATION = 7  # of the model, for each of the values'
 
 
@@ -54,10 +52,12 @@ def plan_from(
     from headstart.approximation.value_fitting import familiar_range, fit_values
 
     model, values = earlier or (None, None)
-    tails = 0 if earlier else min(_TAIL_ROWS, len(data) // 100)
+    keeps_to_data = not earlier  # no step will correct a log's model, as MOPO has it (Yu and others 2020)
     updates = updates_for(len(data))
     model = with_effects(fit_model(data, features, rng, updates, model), data)
     iterations = updates // _UPDATES_FOR_AN_ITERATION + 1
-    values = fit_values(data, model, discount, rng, iterations, values, caution=CAUTION, tails=tails)
-    familiar = familiar_range(model.encoding.encode(data.x), model, tails)
+    values = fit_values(
+        data, model, discount, rng, iterations, values, caution=CAUTION, keeps_to_data=keeps_to_data
+    )
+    familiar = familiar_range(model.encoding.encode(data.x), model, keeps_to_data)
     return Plan(data, model, values, familiar, BEYOND * CAUTION * float(values.units.reward))

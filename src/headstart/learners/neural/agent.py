@@ -17,11 +17,15 @@ from headstart.problems.problem import NO_ACTION, Problem
 
 
 class NeuralAgent(PythonAgent):
-    def __init__(self, problem: Problem, seed: int, sources: int, reads_values: bool) -> None:
+    def __init__(
+        self, problem: Problem, seed: int, sources: int, reads_values: bool, is_on_a_budget: bool
+    ) -> None:
         super().__init__(problem, seed)
         self.reads_values = reads_values
+        features = feature_kinds(problem, reads_values)
+        # A budget cannot pay for finding out what lies beyond the data.
         self.fitted = FittedAgent(
-            feature_kinds(problem, reads_values), problem.n_actions, problem.discount, seed
+            features, problem.n_actions, problem.discount, seed, keeps_to_data=is_on_a_budget
         )
         self.frozen: dict[int, ActionValues] = dict.fromkeys((INCUMBENT, CHALLENGER), self.fitted.policy())
         self.advice = AdviceRecord(sources, problem.n_actions)

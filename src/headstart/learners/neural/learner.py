@@ -43,7 +43,9 @@ class NeuralModelBased(Learner):
 
         problem, states = setup.problem, cast("RawStates", setup.states)
         reads_values = any(source.outline.potential is not None for source in setup.advice)
-        agent = NeuralAgent(problem, int(setup.seeds[0]), len(setup.advice), reads_values)
+        agent = NeuralAgent(
+            problem, int(setup.seeds[0]), len(setup.advice), reads_values, self.max_loss is not None
+        )
         for source in setup.advice:
             if source.experience is not None and len(source.experience):
                 agent.fitted.remember(replay_of(source.experience, problem, states.reader, reads_values))

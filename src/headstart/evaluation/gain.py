@@ -102,13 +102,7 @@ def measure_gain(
 ) -> Gain:
     """Exactly on a table, and otherwise on fresh pairs of episodes, of which `most_steps` must allow two."""
     if problem.table is not None:
-        horizon = problem.episode_limit if problem.discount == 1 else None  # or a value could be −∞
-        found = (
-            [] if horizon and problem.time_limit else [evaluate(problem, each) for each in (before, after)]
-        )
-        if horizon and not (found and np.isfinite([each.value for each in found]).all()):
-            found = [evaluate(problem, policy, horizon=horizon) for policy in (before, after)]
-        return Gain.exact(*found)
+        return _exact_gain(problem, before, after)
     usual: float = _LIVE_STEPS if problem.dynamics.is_live or isinstance(after, Policy) else _COMPILED_STEPS
     usual, most_pairs = (most_steps, math.inf) if spends_all else (usual, _MOST_PAIRS)
     pair_at_most = 2 * length_that_matters(problem)
@@ -123,6 +117,16 @@ def measure_gain(
     with problem.dynamics.in_use(), Progress("Measuring the gain", min(usual, most_steps)) as progress:
         samples = roll_out_together(problem, [before, after], seed, is_enough, progress.advance)
     return Gain.sampled(*samples, has_time_limit=problem.time_limit is not None)
+
+
+def _exact_gain(problem: Problem, *policies: Ints | Floats | Policy) -> Gain:
+    """At discount 1, only an episode's steps count if there is a time limit, or a value would be infinite."""
+    is_undiscounted = problem.discount == 1
+    if not (is_undiscounted and problem.time_limit):
+        found = [evaluate(problem, policy) for policy in policies]
+        if not is_undiscounted or np.isfinite([each.value for each in found]).all():
+            return Gain.exact(*found)
+    return Gain.exact(*(evaluate(problem, policy, horizon=problem.episode_limit) for policy in policies))
 
 
 def _difference(ours: float, theirs: float) -> float:

@@ -1,7 +1,6 @@
 """Problems from a transition table in a file or a DataFrame."""
 
 from collections.abc import Hashable, Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from headstart.files.labelling import (
 )
 from headstart.files.numbers import read_flag
 from headstart.files.sheet import Columns, Sheet, Source, read_sheet
-from headstart.files.writing import printable
+from headstart.files.writing import printable, stem_of
 from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.problem import Problem
 from headstart.problems.tables.shorthands import spelt_out
@@ -99,7 +98,7 @@ def read_problem(sheet: Sheet, start: Start = None) -> Problem:
             f"{sheet.where(row)} (state {states[state[row]]!r}, action {actions[action[row]]!r})"
         ),
     )
-    name = Path(sheet.name).name.partition(".")[0] if sheet.name != "the DataFrame" else ""
+    name = stem_of(sheet.name) if sheet.name != "the DataFrame" else ""
     return Problem(printable(name) or "table", states, actions, table)
 
 

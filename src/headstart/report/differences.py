@@ -47,6 +47,13 @@ def plot_differences(decisions: Decisions, actions: Labels, titles: tuple[str, s
     grids = [
         _commonest(cell, each, size).reshape(down.size, -1) for each in (decisions.before, decisions.after)
     ]
+    differs = decisions.before != decisions.after
+    if np.array_equal(grids[0], grids[1], equal_nan=True) and 0 < differs.sum() < len(
+        differs
+    ):  # outvoted in every cell
+        figure = plot_differences(Decisions(*(each[differs] for each in decisions)), actions, titles)
+        figure.suptitle("Only the situations in which the two differ")
+        return figure
     shown = np.unique(np.r_[grids[0].ravel(), grids[1].ravel()])
     shown = shown[~np.isnan(shown)].astype(np.int64)
     colours = _colours(shown)

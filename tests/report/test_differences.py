@@ -1,0 +1,13 @@
+import numpy as np
+import pandas as pd
+
+from headstart.problems.labels import Labels
+from headstart.report.differences import Decisions, plot_differences
+
+
+def test_a_difference_that_is_outvoted_in_its_cell_is_still_marked():
+    states, before = pd.DataFrame({"row": [0] * 5 + [1] * 5}), np.zeros(10, int)
+    after = 1 * (np.arange(10) == 9)
+    figure = plot_differences(Decisions(states, before, after), Labels.numbered("action", 2), ("a", "b"))
+    assert len(figure.axes[0].collections[-1].get_offsets()) == 1
+    assert "Only" in figure.get_suptitle()

@@ -104,9 +104,17 @@ def learner(problem, steps):
     return run
 
 
-def job(problem, steps, seeds):
-    """A function of a seed that runs `seeds` learners, and gives their mean return per episode."""
+def jobs(problem, steps, seeds):
+    """Functions of a seed that run `seeds` learners, and give their mean return per episode.
+
+    One takes them in turn, and one in vector lanes. Which is faster depends on the processor.
+    """
     run = learner(problem, steps)
-    compiled = jax.jit(jax.vmap(run) if seeds > 1 else lambda keys: run(keys[0]))
+    alone, in_lanes = jax.jit(run), jax.jit(jax.vmap(run))
     keys = [jax.random.split(jax.random.key(repeat), seeds) for repeat in range(32)]
-    return lambda repeat: float(np.mean(jax.block_until_ready(compiled(keys[repeat]))[1]))
+    listed = [list(each) for each in keys]
+    ways = [
+        lambda repeat: float(np.mean([jax.block_until_ready(alone(key))[1] for key in listed[repeat]])),
+        lambda repeat: float(np.mean(jax.block_until_ready(in_lanes(keys[repeat]))[1])),
+    ]
+    return ways if seeds > 1 else ways[:1]

@@ -52,12 +52,13 @@ def main():
     for name in (name for name in PROBLEMS if arguments.only in name):
         problem = PROBLEMS[name]()
         for seeds in (1, 16):
-            peer = jax_peer.job(problem, steps, seeds)
-            here, there = back_to_back(ours(problem, steps, seeds), peer, repeats=21 if seeds == 1 else 5)
+            peers = jax_peer.jobs(problem, steps, seeds)
+            here, *others = back_to_back(ours(problem, steps, seeds), *peers, repeats=21 if seeds == 1 else 5)
+            there = min(others)
             rates = (
                 f"{steps * seeds / here / 1e6:.0f} | {steps * seeds / there / 1e6:.0f} | {there / here:.2f}"
             )
-            returns = f"{return_while_learning(problem, steps, seeds):.3g} | {peer(0):.3g}"
+            returns = f"{return_while_learning(problem, steps, seeds):.3g} | {peers[0](0):.3g}"
             print(f"| {name} | {seeds} | {rates} | {returns} |", flush=True)
 
 

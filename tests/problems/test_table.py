@@ -26,28 +26,31 @@ FOREST = (
 )
 
 
-def sampler_of(rows):
-    """Each outcome leads to its own place in its row, and the odd ones are done."""
+def sampler_of(rows, cost=1.0):
+    """Each outcome leads to its own place in its row, and the odd ones are done.
+
+    The reward is the row's number, less `cost` for each place.
+    """
     chances = np.concatenate([np.array(row) / sum(row) for row in rows])
     places = np.concatenate([np.arange(len(row)) for row in rows]).astype(np.uint32)
-    return sampler(np.cumsum([0, *map(len, rows)]), chances, places, -1.0 * places, places % 2 == 1)
+    rewards = np.repeat(np.arange(len(rows)), list(map(len, rows))) - cost * places
+    return sampler(np.cumsum([0, *map(len, rows)]), chances, places, rewards, places % 2 == 1)
 
 
 @kernel
-def count_draws(built, row, counts):
-    for step in range(200_000):
-        counts[built.draw(row, fold_in(np.uint64(0), step))[0]] += 1
+def fill_with_draws(built, row, draws):
+    for step in range(len(draws)):
+        draws[step, 0], draws[step, 1], draws[step, 2] = built.draw(row, fold_in(np.uint64(0), step))
 
 
 @given(st.lists(st.lists(st.floats(1e-6, 1), min_size=2, max_size=9), min_size=1, max_size=4))
 def test_alias_slots_add_up_to_the_probabilities(rows):
     built = sampler_of([*rows, [1, 1000]])
     for row, weights in enumerate(rows):
-        slots, kept = built.slots[:, row], built.slots["keep"][:, row, 0] / 2**32
-        found = np.bincount(slots["next_state"].ravel(), np.column_stack([kept, 1 - kept]).ravel())
+        slots = built.slots[row * built.width :][: built.width]
+        kept, sides = slots["keep"] / 2**32, np.column_stack([slots["own"], slots["alias"]]).ravel()
+        found = np.bincount(sides, np.column_stack([kept, 1 - kept]).ravel())
         assert found / len(slots) == pytest.approx(np.array(weights) / sum(weights), abs=1e-8)
-        assert (slots["keep"] % 2 == slots["next_state"] % 2).all()
-        assert (slots["reward"] == -1.0 * slots["next_state"]).all()
 
 
 @pytest.mark.parametrize(
@@ -59,11 +62,16 @@ def test_alias_slots_add_up_to_the_probabilities(rows):
         ([[1]] * 1000 + [[1] * 1000], [1, 6, 3], RaggedSampler),
     ],
 )
-def test_each_layout_draws_by_the_probabilities(others, weights, kind):
-    built, counts = sampler_of([*others, weights]), np.zeros(len(weights))
-    count_draws(built, len(others), counts)
+@pytest.mark.parametrize("cost", [0.0, 1.0])
+def test_each_layout_draws_by_the_probabilities(others, weights, kind, cost):
+    built, draws = sampler_of([*others, weights], cost), np.zeros((200_000, 3))
+    fill_with_draws(built, len(others), draws)
+    places, rewards, done = draws.T
     assert type(built) is kind
-    assert counts / counts.sum() == pytest.approx(np.array(weights) / sum(weights), abs=0.005)
+    shares = np.bincount(places.astype(int)) / len(places)
+    assert shares == pytest.approx(np.array(weights) / sum(weights), abs=0.005)
+    assert (rewards == len(others) - cost * places).all()
+    assert (done == places % 2).all()
 
 
 @pytest.mark.parametrize("convert", [np.asarray, np.ndarray.tolist, scipy.sparse.csr_matrix])

@@ -11,6 +11,7 @@ from headstart.engine.contracts import CompiledAgent, Environment, Transition
 from headstart.engine.prng import fold_in, skip
 from headstart.jit.batching import one_run
 from headstart.jit.compiling import index, inline, kernel, specialised
+from headstart.jit.intrinsics import rarely
 from headstart.progress import Advance
 
 AnyAgent = TypeVar("AnyAgent", bound=CompiledAgent)
@@ -69,7 +70,7 @@ def play(
                 Transition(state, action, reward, next_state, terminated, cut_short), fold_in(stream, 3)
             )
             state, stream = next_state, skip(stream, DRAWS_PER_STEP)
-            if terminated or truncated or steps == pause or not agent.has_room():
+            if rarely(terminated or truncated or steps == pause or not agent.has_room()):
                 break
 
         if terminated or truncated or steps == episode_end:

@@ -1,4 +1,4 @@
-"""Two operations that Python has no way to write."""
+"""Operations that Python has no way to write."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -20,6 +20,22 @@ def _emit_either(_context: Any, _condition: Any, if_true: Any, _if_false: Any) -
 
 # `a if condition else b` without a branch, for a condition that the processor could not predict.
 either = cast("Callable[[bool, int, int], int]", intrinsic(_emit_either))
+
+
+def _branch_hint(expected: bool) -> Callable[[bool], bool]:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        flag = ir.IntType(1)
+        expect = builder.module.declare_intrinsic("llvm.expect", [flag], ir.FunctionType(flag, [flag, flag]))
+        return builder.call(expect, [arguments[0], flag(expected)])
+
+    def hint(_context: Any, _condition: Any) -> Any:
+        return types.boolean(types.boolean), emit
+
+    return cast("Callable[[bool], bool]", intrinsic(hint))
+
+
+# The condition itself, with a hint that gives the registers to the common branch.
+usually, rarely = _branch_hint(True), _branch_hint(False)
 
 
 def _emit_folded_product(_context: Any, _left: Any, _right: Any) -> Any:

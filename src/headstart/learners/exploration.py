@@ -8,6 +8,7 @@ from headstart.arrays import Floats
 from headstart.engine.prng import PRNGKey, any_of, chance, weighted
 from headstart.guidance.schedules import Rate
 from headstart.jit.compiling import Part
+from headstart.jit.intrinsics import rarely
 from headstart.learners.q_table import QTable
 
 
@@ -26,7 +27,7 @@ class EpsilonGreedy(Exploration):
     """Any legal action with chance ε, and otherwise the best."""
 
     def choose(self, table: QTable, state: int, key: PRNGKey) -> int:
-        if chance(key, self.rate.at(state, 0)):
+        if rarely(chance(key, self.rate.at(state, 0))):
             return any_of(table.legal[state], key)
         return table.best_action(state, key)
 

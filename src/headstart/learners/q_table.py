@@ -8,6 +8,7 @@ from headstart.engine.prng import PRNGKey, below
 from headstart.engine.tabular import NO_GREEDY_ACTION
 from headstart.jit.batching import one_run, per_run
 from headstart.jit.compiling import Part, index, kernel
+from headstart.jit.intrinsics import usually
 
 # For each state: the best value, and an upper bound on the second best.
 _MAXIMUM = np.dtype([("value", np.float64), ("runner_up", np.float64)])
@@ -16,7 +17,7 @@ _MAXIMUM = np.dtype([("value", np.float64), ("runner_up", np.float64)])
 class QTable(Part):
     q: Floats
     maxima: Records
-    greedy_action: Indices  # each state's best action, or NO_LEADER
+    greedy_action: Indices  # each state's best action, or NO_GREEDY_ACTION
     tied: NDArray[np.uint16]  # where several are best: how many, then which
     legal: Flags
 
@@ -25,7 +26,7 @@ class QTable(Part):
 
     def best_action(self, state: int, key: PRNGKey) -> int:
         """A legal action of the highest value, with ties broken at random."""
-        if self.greedy_action[state] != NO_GREEDY_ACTION:
+        if usually(self.greedy_action[state] != NO_GREEDY_ACTION):
             return index(self.greedy_action[state])
         return index(self.tied[state, 1 + below(key, self.tied[state, 0])])
 
@@ -33,8 +34,8 @@ class QTable(Part):
         """Change one value. Most changes leave the best action as it was, and then cost no search."""
         old, maximum = self.q[state, action], self.maxima[state]
         new = self.q[state, action] = old + change
-        if action == self.greedy_action[state]:
-            if new > maximum.runner_up:
+        if usually(action == self.greedy_action[state]):
+            if usually(new > maximum.runner_up):
                 maximum.value = new
                 return
         elif new == old:

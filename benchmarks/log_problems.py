@@ -10,6 +10,7 @@ from feature_problems import OPERATIONS, timed
 from gymnasium.spaces import Box, Dict, Discrete
 from scipy.special import expit
 from scipy.stats import norm, poisson
+from unseen_problems import Admission, Reservoir, Tickets
 
 STEPS = 120  # in an episode, at most
 
@@ -139,6 +140,23 @@ def cases():
         env.unwrapped.discount = 0.95
     return {"churn": (churn, churn.habit, 1.0, 12_000)} | {
         name: (env, loosely(env), 0.95, 400) for name, env in others.items()
+    }
+
+
+def held_out_cases():
+    """The same for problems that had no part in the design."""
+    tickets, admission, reservoir = Tickets(), timed(Admission(), STEPS), timed(Reservoir(), STEPS)
+    admission.unwrapped.discount = reservoir.unwrapped.discount = 0.95
+    with_room = loosely(admission)
+    return {
+        "tickets": (tickets, loosely(tickets), 1.0, 2000),
+        "admission": (
+            admission,
+            lambda seen: with_room(seen) if seen["queue"] < Admission.ROOM else [1, 0, 0],
+            0.95,
+            400,
+        ),
+        "reservoir": (reservoir, loosely(reservoir), 0.95, 400),
     }
 
 

@@ -17,12 +17,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from log_problems import cases, make_log, one_by_one, sampler, true_returns
+from log_problems import cases, held_out_cases, make_log, one_by_one, sampler, true_returns
 from scipy.special import expit
 
 import headstart as hs
 
-CASES = cases()
+CASES = cases() | held_out_cases()
 FOR_A_TRUTH, FOR_A_POLICY = 20, 2  # times the log's episodes
 
 
@@ -141,7 +141,7 @@ def main():
     given = parser.parse_args()
     logging.getLogger("headstart").setLevel(logging.ERROR)
     if given.part == "time":
-        for name in given.names or CASES:
+        for name in given.names or cases():
             cpu_time(name, given.peer)
         return
     measure, names = PARTS[given.part]

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from feature_problems import OPERATIONS, Pumps, score, timed
 from gymnasium.spaces import Box, Dict, Discrete
+from unseen_problems import UNSEEN
 
 import headstart as hs
 
@@ -26,7 +27,11 @@ SHEETS = {
     ).fillna("*"),
     "battery": pd.DataFrame({"price": ["<25", ">65", "*"], "action": [1, 2, 0]}),
     "churn": pd.DataFrame({"usage": ["<2", "*", "*"], "tickets": ["*", ">=2", "*"], "action": [2, 1, 0]}),
+    "tickets": pd.DataFrame({"seconds_left": [">864000", "*"], "action": [2, 1]}),
+    "admission": pd.DataFrame({"queue": ["<6", "*"], "action": [1, 0]}),
+    "reservoir": pd.DataFrame({"litres": [">2000000000", "*"], "action": [3, 1]}),
 }
+MAKERS = {name: lambda make=make: timed(make()) for name, make in OPERATIONS.items()} | UNSEEN
 LINES = {"CartPole-v1": 3, "Acrobot-v1": 4, "MountainCar-v0": 5, "LunarLander-v3": 24}
 STALLS = {"optimal stall": 18, "timid stall": 24}  # the threshold in the sheet
 PLANTED = {
@@ -37,10 +42,12 @@ PLANTED = {
 
 def operation(name, seed):
     """The gap is 0 at the rule's return and 1 at the optimum's, on the same episodes."""
-    env = timed(OPERATIONS[name]())
-    refined = hs.refine(hs.load_problem(timed(OPERATIONS[name]())), SHEETS.get(name), seed=seed)
-    policies = env.unwrapped.rule, env.unwrapped.best, refined.to_policy()
-    rule, best, ours = (score(env, lambda seen, _, each=each: each(seen), 100) for each in policies)
+    env = MAKERS[name]()
+    inner = env.unwrapped
+    features = dict.fromkeys(env.observation_space) | getattr(inner, "NAMES", {})
+    refined = hs.refine(hs.load_problem(MAKERS[name](), features=features), SHEETS.get(name), seed=seed)
+    policies = lambda seen, _: inner.rule(seen), lambda seen, _: inner.best(seen), refined.to_policy()
+    rule, best, ours = (score(env, each, getattr(inner, "EPISODES", 100)) for each in policies)
     return refined, f"{(ours - rule) / (best - rule):.2f} of the gap, gain {ours - rule:.4g}"
 
 
@@ -104,7 +111,7 @@ def stall(name, seed):
 
 
 PARTS = (
-    dict.fromkeys(OPERATIONS, operation)
+    dict.fromkeys(MAKERS, operation)
     | {"churn": churn}
     | dict.fromkeys(LINES, control)
     | dict.fromkeys(PLANTED, planted)

@@ -83,6 +83,7 @@ class Admission(Cluttered):
 
     NAMES: ClassVar = Cluttered.NAMES | {"job": ["small", "large", "medium"]}
     FEES, ROOM, SERVICE, HIRE, WAITING = np.array([2.0, 12.0, 5.0]), 15, (0.35, 0.35, 0.7), 3.0, 0.25
+    discount = 1.0  # that `best` plans for
 
     def __init__(self):
         super().__init__(3, queue=Discrete(self.ROOM + 1), job=Discrete(3))
@@ -113,7 +114,8 @@ class Admission(Cluttered):
         reward = (action > 0) * self.FEES[job] - (action == 2) * self.HIRE - self.WAITING * queue
         joined, served, values = queue + (action > 0), np.array(self.SERVICE), np.zeros(self.ROOM + 2)
         for _ in range(3000):
-            q = reward + served * values[np.maximum(joined - 1, 0)] + (1 - served) * values[joined]
+            later = served * values[np.maximum(joined - 1, 0)] + (1 - served) * values[joined]
+            q = reward + self.discount * later
             q = np.where(joined > self.ROOM, -np.inf, q)
             values[:-1] = q.max(2).mean(1)
         return q.argmax(2)
@@ -126,6 +128,7 @@ class Reservoir(Cluttered):
     """Release water for power, which pays more at a higher level. Running dry or over ends the episode."""
 
     RELEASES = np.array([0.0, 0.03, 0.06, 0.12])
+    discount = 0.99  # that `best` plans for
 
     def __init__(self):
         super().__init__(4, litres=NUMBER, inflow=NUMBER)
@@ -156,7 +159,8 @@ class Reservoir(Cluttered):
         after, reward, ended = self.outcome(*np.ix_(levels, wet, self.RELEASES))
         rows, values = np.round(400 * after.clip(0, 1)).astype(int), np.zeros((401, 41))
         for _ in range(600):
-            q = reward + 0.99 * ~ended * (values @ moves.T / moves.sum(1))[rows, np.arange(41)[:, None]]
+            later = (values @ moves.T / moves.sum(1))[rows, np.arange(41)[:, None]]
+            q = reward + self.discount * ~ended * later
             values = q.max(2)
         return q.argmax(2)
 

@@ -136,10 +136,32 @@ def test_ids_and_dates_are_known_by_their_cells_too():
     assert read_log(read_sheet(frame)).states.names == ["size", "price", "customer"]
 
 
-@pytest.mark.parametrize("form", ["{:.4E}", "${:.2f}", "{:.2f} €", " {:.2f}", "{:.1f}%", "−{:.2f}"])
+@pytest.mark.parametrize("form", ["{:.4E}", "${:.2f}", "{:.2f} €", " {:.2f}", "{:.1f}%", "−{:.2f}", "{} kg"])
 def test_a_measurement_that_never_recurs_is_no_id(form):
     frame = pd.DataFrame({"fee": [form.format(row * 7.25) for row in range(30)], "plan": "gold"})
     assert hs.load_log(frame.assign(action=1, reward=0), 0).roles["fee"] == "state (number)"
+
+
+@pytest.mark.parametrize("unit", [" kg", "kg", " °C", " km/h", " days"])
+@pytest.mark.parametrize("as_file", [False, True])
+def test_amounts_with_a_unit_are_the_same_as_plain_ones(unit, as_file, tmp_path):
+    amounts = np.arange(200) % 90 - 2.5
+    source = pd.DataFrame({"size": [f"{each}{unit}" for each in amounts], "action": 1, "reward": 0})
+    source.loc[7, "size"], amounts[7] = "n/a", np.nan
+    source.loc[8, "size"] = source.loc[8, "size"].removesuffix("s")
+    if as_file:
+        source.to_csv(source := tmp_path / "log.csv", index=False)
+    log = hs.load_log(source, 0)
+    np.testing.assert_array_equal(log.x[log.state, 0], amounts)
+
+
+def test_mixed_units_are_refused_but_codes_and_doses_are_labels():
+    frame = pd.DataFrame({"size": [f"{row} kg" for row in range(60)], "action": 1, "reward": 0})
+    with pytest.raises(hs.InputError, match="row 4: column 'size' is in g here, and in kg above"):
+        hs.load_log(frame.replace("4 kg", "4000 g"), 0)
+    seats, doses = [f"{row % 15}{'AB'[row % 2]}" for row in range(60)], ["5 mg", "10 mg"] * 30
+    roles = hs.load_log(frame.assign(seat=seats, dose=doses), 0).roles
+    assert roles["seat"] == roles["dose"] == "state (text)"
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from headstart.errors import InputError, at_place
 from headstart.files.closing import without_closing_rows
 from headstart.files.headings import next_spellings
 from headstart.files.labelling import BLANK
-from headstart.files.logs import Log, read_log
+from headstart.files.logs import EpisodicSteps, read_log
 from headstart.files.sheet import Sheet
 from headstart.problems.labels import UNKNOWN, Labels
 from headstart.problems.problem import Problem
@@ -50,7 +50,7 @@ def is_log(sheet: Sheet, problem: Problem) -> bool:
 class Choices(NamedTuple):
     """A log in the problem's terms. `next_state` is `BLANK` where the episode ended, or the log hides it."""
 
-    log: Log
+    log: EpisodicSteps
     state: Ints
     action: Ints
     next_state: Ints

@@ -30,9 +30,8 @@ def has_arrays_for(result: Any, problem: Problem) -> bool:
     is_coded = isinstance(origin.states, CodedLabels)
     if problem.is_tabular and not (is_coded and not origin.states.coding.is_exact):
         return True
-    return problem.can_be_listed and getattr(problem.states, "coding", None) == getattr(
-        origin.states, "coding", 0
-    )
+    own, theirs = getattr(problem.states, "coding", None), getattr(origin.states, "coding", None)
+    return problem.can_be_listed and own is not None and own == theirs
 
 
 def advice_from_result(result: Any, problem: Problem, kind: str | None) -> Advice:

@@ -17,10 +17,8 @@ _AROUND_ACTION = re.compile(r"^((q|action|act|a)([\W_]+|(?=\d)))+|\)$|_q$", re.I
 
 def as_rules(sheet: Sheet, problem: Problem) -> Sheet:
     """The sheet with columns for the state or its features, and for the action or each action."""
-    features, action = (
-        condition_columns(sheet, problem.described),
-        action_part_columns(sheet, problem.actions),
-    )
+    features = condition_columns(sheet, problem.described)
+    action = action_part_columns(sheet, problem.actions)
     roles = {sheet.column(role) for role in ("potential", "value", "note")}
     others = [each for each in sheet.headings if each not in features and each not in roles]
     is_ace = action == ["A"] and any(heading[0].isdigit() for heading in others)

@@ -20,7 +20,7 @@ _ANY, _PATTERN = -2, -3
 _TESTS_AT_ONCE = 4_000_000
 
 
-class Column:
+class ConditionColumn:
     """A column of conditions. `wanted` is each row's one class, `_ANY`, or its pattern's code."""
 
     def __init__(self, sheet: Sheet, heading: str, tests: ValueTests) -> None:
@@ -55,7 +55,7 @@ class Conditions:
     accepted: tuple[Flags, ...]
 
     @classmethod
-    def of(cls, sheet: Sheet, columns: list[Column]) -> tuple[Self, Ints]:
+    def of(cls, sheet: Sheet, columns: list[ConditionColumn]) -> tuple[Self, Ints]:
         """The conditions, and that of each row."""
         blank = [np.array([cell == "" for cell in each.cells])[each.codes] for each in columns]
         sheet.refuse(np.all(blank, axis=0), "the state is blank; write * for every state")

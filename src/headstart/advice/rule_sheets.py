@@ -14,7 +14,7 @@ from headstart.advice.advice import NO_RULE, Advice
 from headstart.advice.columns import action_part_columns, condition_columns
 from headstart.advice.conditions import ALTERNATIVES, ValueTests
 from headstart.advice.expressions import Expression
-from headstart.advice.matching import Column, Conditions
+from headstart.advice.matching import ConditionColumn, Conditions
 from headstart.advice.numbers import advice_from_table
 from headstart.advice.partitions import Partition, partition
 from headstart.advice.rules import (
@@ -52,9 +52,8 @@ def advice_from_rules(sheet: Sheet, problem: Problem, kind: str | None) -> Advic
 
 
 def rule_reader(sheet: Sheet, problem: Problem) -> "RuleReader":
-    return (_reader_of_features if _reads_raw_features(sheet, problem) else _reader_of_states)(
-        sheet, problem
-    )[0]
+    read = _reader_of_features if _reads_raw_features(sheet, problem) else _reader_of_states
+    return read(sheet, problem)[0]
 
 
 def _reads_raw_features(sheet: Sheet, problem: Problem) -> bool:
@@ -145,7 +144,7 @@ class RuleReader:
         if not features:
             names = ", ".join(dict.fromkeys(["state", *map(str, states.columns[:50])]))
             raise InputError(f"{sheet.lacks('state')}. Rules for {problem.name} can have the columns {names}")
-        self.columns = [Column(sheet, *each) for each in zip(features, tests, strict=True)]
+        self.columns = [ConditionColumn(sheet, *each) for each in zip(features, tests, strict=True)]
         self.conditions, self.condition = Conditions.of(sheet, self.columns)
         self.first_rows: Ints = np.append(np.unique(self.condition, return_index=True)[1], NEVER)
 

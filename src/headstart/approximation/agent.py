@@ -37,6 +37,7 @@ class FittedAgent:
         self.features, self.discount, self.seed = tuple(features), discount, seed
         self.data = ReplayBuffer(len(features), n_actions)
         self.model: Model | None = None
+        self.is_frozen = False  # it then only gathers data
         self._latest = self._best = zero_values(len(features), n_actions)
         self._legal: Array = np.ones(n_actions, bool)
         self._fitted_on = 0
@@ -47,10 +48,10 @@ class FittedAgent:
         self._legal = np.ones_like(self._legal) if legal is None else legal.copy()
 
     def act(self, x: Array, legal: Array) -> int:
-        self._legal, rng = legal.copy(), self._rng(ACTING)
+        self._legal, random = legal.copy(), self._random(ACTING)
         # A dear action that has been tried only where it is useless earns too little bonus to be tried again.
-        if self.model is None or rng.random() < EPSILON * min(np.sqrt(1000 / len(self.data)), 1):
-            return int(rng.choice(np.flatnonzero(legal)))
+        if self.model is None or random.random() < EPSILON * min(np.sqrt(1000 / len(self.data)), 1):
+            return int(random.choice(np.flatnonzero(legal)))
         return int(self._latest.q(x, legal, OPTIMISTIC).argmax())
 
     def learn(
@@ -75,7 +76,7 @@ class FittedAgent:
             next_legal=next_legal,
         )
         self._legal = next_legal.copy()
-        if len(self.data) >= self._next_fit():
+        if len(self.data) >= self._next_fit() and not self.is_frozen:
             self._fit()
 
     def remember(self, log: ReplayBuffer) -> None:
@@ -103,21 +104,19 @@ class FittedAgent:
         """The inverse of `to_arrays`, on an agent made with the same arguments."""
         self.data = ReplayBuffer.from_arrays({name: arrays[f"data.{name}"] for name in self.data.to_arrays()})
         self._legal, self._fitted_on = arrays["legal"], int(arrays["fitted_on"])
-        self._latest, self._best = (
-            unflatten(ActionValues, arrays, "latest"),
-            unflatten(ActionValues, arrays, "best"),
-        )
+        self._latest = unflatten(ActionValues, arrays, "latest")
+        self._best = unflatten(ActionValues, arrays, "best")
         self.model = unflatten(Model, arrays, "model") if self._fitted_on else None
 
     def _fit(self, effort: float = 1.0) -> None:
-        data, rng, first = self.data, self._rng(FITTING), self.model is None
+        data, random, first = self.data, self._random(FITTING), self.model is None
         effort *= max(1, np.sqrt(len(data) / 1000))
-        self.model = fit_model(data, self.features, rng, int(MODEL_UPDATES * effort), self.model)
+        self.model = fit_model(data, self.features, random, int(MODEL_UPDATES * effort), self.model)
         self._latest = fit_values(
             data,
             self.model,
             self.discount,
-            rng,
+            random,
             int(VALUE_ITERATIONS * effort),
             None if first else self._latest,
             caution=CAUTION,
@@ -131,11 +130,11 @@ class FittedAgent:
     def simulated_returns(self, policy: ActionValues) -> Array:
         """From real first states, which with the noise are the same for rivals."""
         assert self.model is not None
-        rng, data = self._rng(JUDGING), self.data
-        rows = rng.choice(data.first_rows(), TRIALS)
-        return simulate_returns(self.model, policy, data.x[rows], data.legal[rows], self.discount, rng)
+        random, data = self._random(JUDGING), self.data
+        rows = random.choice(data.first_rows(), TRIALS)
+        return simulate_returns(self.model, policy, data.x[rows], data.legal[rows], self.discount, random)
 
-    def _rng(self, stream: int) -> np.random.Generator:
+    def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self.data), stream])
 
     def _next_fit(self) -> int:

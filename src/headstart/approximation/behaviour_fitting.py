@@ -23,16 +23,16 @@ class _Examples(NamedTuple):
 def fit_behaviour(
     data: ReplayBuffer,
     features: Sequence[FeatureKind],
-    rng: np.random.Generator,
+    random: np.random.Generator,
     updates: int,
 ) -> Behaviour:
     encoding = fit_encoding(features, data)[0]
     taken = np.eye(data.n_actions, dtype=np.float32)[data.action]
     examples = _Examples(encoding.encode(data.x), taken)
-    layers = initial_layers([len(encoding.source), *HIDDEN, data.n_actions], rng)
+    layers = initial_layers([len(encoding.source), *HIDDEN, data.n_actions], random)
     layers[-1][-1] = np.log(taken.mean(0) + 0.5 / len(data))
     chances = np.full(len(data), 1 / len(data))
-    return Behaviour(encoding, fit_network(_misfit, layers, examples, chances, updates, rng))
+    return Behaviour(encoding, fit_network(_misfit, layers, examples, chances, updates, random))
 
 
 def _misfit(layers: Layers, batch: _Examples) -> Tensor:

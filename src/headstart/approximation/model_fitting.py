@@ -23,7 +23,7 @@ RIDGE = 0.1  # the prior on leverage, in observations
 def fit_model(
     data: ReplayBuffer,
     features: Sequence[FeatureKind],
-    rng: np.random.Generator,
+    random: np.random.Generator,
     updates: int = 4000,
     previous: Model | None = None,
 ) -> Model:
@@ -32,8 +32,8 @@ def fit_model(
     baseline, examples, chances = make_examples(data, encoding, support)
     width, n_actions = len(encoding.source), data.n_actions
     sizes = [width + n_actions, *HIDDEN, 2 * (width + 2) + 1 + n_actions]
-    first = previous.layers if previous else initial_layers(sizes, rng)
-    layers = fit_network(_misfit, first, examples, chances, updates, rng)
+    first = previous.layers if previous else initial_layers(sizes, random)
+    layers = fit_network(_misfit, first, examples, chances, updates, random)
     return Model(encoding, support, baseline, layers, _coverage(hidden(layers, examples.inputs), data))
 
 

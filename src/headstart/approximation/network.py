@@ -10,9 +10,9 @@ Tensor = Any  # an array of NumPy's or of JAX's
 Layers = list[Tensor]  # a matrix to a layer, whose last row is the bias
 
 
-def initial_layers(sizes: Sequence[int], rng: np.random.Generator) -> Layers:
+def initial_layers(sizes: Sequence[int], random: np.random.Generator) -> Layers:
     """Random hidden layers, and an output of zero."""
-    layers = [rng.normal(0, (n + 1) ** -0.5, (n + 1, m)).astype(np.float32) for n, m in pairwise(sizes)]
+    layers = [random.normal(0, (n + 1) ** -0.5, (n + 1, m)).astype(np.float32) for n, m in pairwise(sizes)]
     layers[-1][:] = 0
     return layers
 

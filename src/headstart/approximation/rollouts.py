@@ -27,15 +27,15 @@ class Task(NamedTuple):
     familiar: Tensor  # the lowest and the highest value of each column that the data cover
 
 
-class States(NamedTuple):
+class EncodedStates(NamedTuple):
     z: Tensor
     legal: Tensor
 
 
-class Draws(NamedTuple):
+class RolloutDraws(NamedTuple):
     """All that is random in the rollouts: steps x rollouts x ..."""
 
-    restarts: States
+    restarts: EncodedStates
     noise: Tensor  # standard normal, for each column
     uniform: Tensor  # for whether to restart, for whether to act at random, and for each action
 
@@ -47,11 +47,13 @@ class Targets(NamedTuple):
     returns: Tensor  # heads
 
 
-def roll_out(task: Task, layers: Layers, states: States, draws: Draws) -> tuple[States, Targets]:
+def roll_out(
+    task: Task, layers: Layers, states: EncodedStates, draws: RolloutDraws
+) -> tuple[EncodedStates, Targets]:
     """Carries the rollouts on from `states`, half of them under each head. Returns are Watkins's Q(λ)."""
     each = jnp.arange(len(states.z))
 
-    def step(states: States, draws: Draws) -> tuple[States, Tensor]:
+    def step(states: EncodedStates, draws: RolloutDraws) -> tuple[EncodedStates, Tensor]:
         values, advantages = values_and_advantages(layers, task.units, states.z)
         values = jnp.clip(values, task.low, task.high)
         backups, after = _back_up(task, layers, states, draws.noise)
@@ -64,7 +66,7 @@ def roll_out(task: Task, layers: Layers, states: States, draws: Draws) -> tuple[
         trace = task.discount * TRACE * (~restart & (greedy == action[:, None]))
         z = jnp.where(restart, draws.restarts.z, after.next_z[0, action, each])
         legal = jnp.where(restart, draws.restarts.legal, after.next_legal[action, each])
-        return States(z, legal), (states, backups, values, error, trace)
+        return EncodedStates(z, legal), (states, backups, values, error, trace)
 
     def accumulate(later: Tensor, now: Tensor) -> tuple[Tensor, Tensor]:
         total = now[0] + now[1] * later
@@ -75,7 +77,7 @@ def roll_out(task: Task, layers: Layers, states: States, draws: Draws) -> tuple[
     return states, Targets(visited.z, visited.legal, backups, jnp.clip(values + totals, task.low, task.high))
 
 
-def _back_up(task: Task, layers: Layers, states: States, noise: Tensor) -> tuple[Tensor, Prediction]:
+def _back_up(task: Task, layers: Layers, states: EncodedStates, noise: Tensor) -> tuple[Tensor, Prediction]:
     """r + bonus + γ V(s'), less the offset: states x heads x actions."""
     (count, n_actions), coverage = states.legal.shape, task.model.coverage
     actions = jnp.broadcast_to(jnp.arange(n_actions)[:, None], (n_actions, count))

@@ -15,24 +15,24 @@ from headstart.approximation.threads import jit
 MOST_STEPS = 500
 
 
-class Outcome(NamedTuple):
+class SimulatedStep(NamedTuple):
     next_z: Array  # a draw, given that the episode goes on
     reward: Array  # the expected one
     termination: Array  # a probability
     next_legal: Array
 
 
-def simulate_step(model: Model, z: Array, actions: Array, noise: Array) -> Outcome:
+def simulate_step(model: Model, z: Array, actions: Array, noise: Array) -> SimulatedStep:
     """One step from each encoded state, given standard normal noise of the same shape."""
-    return Outcome(*map(np.asarray, _step(model, z, actions, noise)))
+    return SimulatedStep(*map(np.asarray, _step(model, z, actions, noise)))
 
 
 def simulate_returns(
-    model: Model, policy: ActionValues, xs: Array, legal: Array, discount: float, rng: np.random.Generator
+    model: Model, policy: ActionValues, xs: Array, legal: Array, discount: float, random: np.random.Generator
 ) -> Array:
     """The greedy policy's discounted return from each state, over three horizons: 95% of the weight."""
     z, steps = model.encoding.encode(xs), round(3 / max(1 - discount, 3 / MOST_STEPS))
-    noise = rng.standard_normal((steps, *z.shape), np.float32)
+    noise = random.standard_normal((steps, *z.shape), np.float32)
     # The policy may be older than the model, and have its own encoding.
     new, old = model.encoding, policy.encoding
     recode = np.array([new.scale / old.scale, (new.centre - old.centre) / old.scale], np.float32)
@@ -40,9 +40,9 @@ def simulate_returns(
 
 
 @jit
-def _step(model: Model, z: Tensor, actions: Tensor, noise: Tensor) -> Outcome:
+def _step(model: Model, z: Tensor, actions: Tensor, noise: Tensor) -> SimulatedStep:
     after = predict(model, z, actions, noise)
-    return Outcome(after.next_z, after.reward, after.termination, after.next_legal)
+    return SimulatedStep(after.next_z, after.reward, after.termination, after.next_legal)
 
 
 @jit

@@ -14,7 +14,7 @@ from headstart.approximation.threads import one_blas_thread
 _BOUND = 10.0  # on the network's output, which keeps it from running away where the log is thin
 
 
-class Steps(NamedTuple):
+class TDExamples(NamedTuple):
     inputs: Tensor
     next_inputs: Tensor
     reward: Tensor
@@ -33,7 +33,9 @@ class StateValues(NamedTuple):
 
 
 @one_blas_thread()
-def fit_state_values(steps: Steps, ratios: Array, rng: np.random.Generator, updates: int) -> StateValues:
+def fit_state_values(
+    steps: TDExamples, ratios: Array, random: np.random.Generator, updates: int
+) -> StateValues:
     """Steps are drawn in proportion to their importance `ratios`."""
     chances = ratios / ratios.sum()
     horizon = 1 / max(1 - chances @ steps.going, 1 / len(ratios))
@@ -41,15 +43,17 @@ def fit_state_values(steps: Steps, ratios: Array, rng: np.random.Generator, upda
     surprise = steps.reward + (steps.going - 1) * offset
     unit = np.sqrt(horizon * (chances @ surprise**2))
     scaled = steps._replace(reward=surprise / max(unit, 1e-300))
-    examples = Steps(*(each.astype(np.float32) for each in scaled))
-    layers = initial_layers([steps.inputs.shape[1], *HIDDEN, 1], rng)
+    examples = TDExamples(*(each.astype(np.float32) for each in scaled))
+    layers = initial_layers([steps.inputs.shape[1], *HIDDEN, 1], random)
     # An error that lasts for many steps shows in a TD error only in part, but counts in full.
-    layers = fit_network(_misfit, layers, examples, chances, updates, rng, noise=horizon**-0.5)
+    layers = fit_network(_misfit, layers, examples, chances, updates, random, noise=horizon**-0.5)
     return StateValues(layers, offset, unit)
 
 
-def _misfit(layers: Layers, batch: Steps) -> Tensor:
+def _misfit(layers: Layers, batch: TDExamples) -> Tensor:
     """The log of the mean square TD error: its likelihood, at whatever variance it has."""
-    here, ahead = (affine(layers[-1], hidden(layers, each))[:, 0] for each in batch[:2])
+    here, ahead = (
+        affine(layers[-1], hidden(layers, each))[:, 0] for each in (batch.inputs, batch.next_inputs)
+    )
     targets = batch.reward + batch.going * jax.lax.stop_gradient(jnp.clip(ahead, -_BOUND, _BOUND))
     return jnp.log(((here - targets) ** 2).mean() + 1e-6) / 2

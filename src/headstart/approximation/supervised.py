@@ -27,7 +27,7 @@ def fit_network(
     examples: Any,
     chances: Array,
     updates: int,
-    rng: np.random.Generator,
+    random: np.random.Generator,
     noise: float = 1.0,
 ) -> Layers:
     """`examples` is a named tuple of arrays, whose rows are drawn with these `chances`.
@@ -37,7 +37,7 @@ def fit_network(
     state, descend = optimiser.start(layers), _descent(misfit)
     edges, noise_level = np.cumsum(chances)[:-1], np.float32(noise * len(chances) ** -0.5)
     for call, step_sizes in enumerate(optimiser.step_sizes(-(-updates // STEPS), STEPS)):
-        rows = np.searchsorted(edges, rng.random((STEPS, BATCH)))
+        rows = np.searchsorted(edges, random.random((STEPS, BATCH)))
         state = descend(state, type(examples)(*(each[rows] for each in examples)), step_sizes, noise_level)
         if call % 2 == 0:
             state = optimiser.rotate(state)

@@ -9,7 +9,7 @@ from headstart.approximation.action_values import ActionValues, Units, fit_units
 from headstart.approximation.model import Model
 from headstart.approximation.network import Layers, Tensor, initial_layers
 from headstart.approximation.replay import Array, ReplayBuffer
-from headstart.approximation.rollouts import Draws, States, Targets, Task, roll_out
+from headstart.approximation.rollouts import EncodedStates, RolloutDraws, Targets, Task, roll_out
 from headstart.approximation.threads import jit, one_blas_thread
 
 HIDDEN = (64, 64)
@@ -26,7 +26,7 @@ def fit_values(
     data: ReplayBuffer,
     model: Model,
     discount: float,
-    rng: np.random.Generator,
+    random: np.random.Generator,
     iterations: int = 600,
     previous: ActionValues | None = None,
     *,
@@ -42,25 +42,25 @@ def fit_values(
     z = model.encoding.encode(data.x)
     familiar = familiar_range(z, model, keeps_to_data)
     task = _task(data, model, discount, np.array([-caution, optimism]), familiar)
-    real = States(z, data.legal)
+    real = EncodedStates(z, data.legal)
     sizes = [z.shape[1], *HIDDEN, 2 * (data.n_actions + 1)]
-    state = optimiser.start(previous.layers if previous else initial_layers(sizes, rng))
-    states, on_device = _take(real, rng.integers(len(data), size=ROLLOUTS)), jax.device_put(task)
+    state = optimiser.start(previous.layers if previous else initial_layers(sizes, random))
+    states, on_device = _take(real, random.integers(len(data), size=ROLLOUTS)), jax.device_put(task)
     for call, step_sizes in enumerate(optimiser.step_sizes(iterations, ROLLOUTS * LENGTH // BATCH)):
-        draws = Draws(
-            restarts=_take(real, rng.integers(len(data), size=(LENGTH, ROLLOUTS))),
-            noise=rng.standard_normal((LENGTH, ROLLOUTS, z.shape[1]), np.float32),
-            uniform=rng.random((LENGTH, ROLLOUTS, 2 + data.n_actions), np.float32),
+        draws = RolloutDraws(
+            restarts=_take(real, random.integers(len(data), size=(LENGTH, ROLLOUTS))),
+            noise=random.standard_normal((LENGTH, ROLLOUTS, z.shape[1]), np.float32),
+            uniform=random.random((LENGTH, ROLLOUTS, 2 + data.n_actions), np.float32),
         )
-        order = rng.permutation(ROLLOUTS * LENGTH).reshape(-1, BATCH)
+        order = random.permutation(ROLLOUTS * LENGTH).reshape(-1, BATCH)
         state, states = _iterate(on_device, state, states, draws, order, step_sizes)
         if call % 8 == 0:
             state = optimiser.rotate(state)
     return ActionValues(model.encoding, task.units, jax.device_get(state.layers))
 
 
-def _take(states: States, rows: Array) -> States:
-    return States(states.z[rows], states.legal[rows])
+def _take(states: EncodedStates, rows: Array) -> EncodedStates:
+    return EncodedStates(states.z[rows], states.legal[rows])
 
 
 def familiar_range(z: Array, model: Model, keeps_to_data: bool) -> Array:
@@ -87,8 +87,13 @@ def _task(data: ReplayBuffer, model: Model, discount: float, weights: Array, fam
 
 @jit
 def _iterate(
-    task: Task, state: optimiser.Descent, states: States, draws: Draws, order: Tensor, step_sizes: Tensor
-) -> tuple[optimiser.Descent, States]:
+    task: Task,
+    state: optimiser.Descent,
+    states: EncodedStates,
+    draws: RolloutDraws,
+    order: Tensor,
+    step_sizes: Tensor,
+) -> tuple[optimiser.Descent, EncodedStates]:
     states, targets = roll_out(task, state.layers, states, draws)
     batches = Targets(*(each.reshape(-1, *each.shape[2:])[order] for each in targets))
     state = optimiser.descend(

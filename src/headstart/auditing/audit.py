@@ -8,7 +8,7 @@ import pandas as pd
 
 from headstart.advice.advice import NO_RULE, Advice
 from headstart.arrays import Flags, Ints
-from headstart.auditing.mistakes import Advantages, AdvantageTest
+from headstart.auditing.mistakes import AdvantageTest, Verdicts
 from headstart.errors import InputError
 from headstart.files.writing import printable
 from headstart.learners.model_based.agent import ModelAgent
@@ -101,7 +101,7 @@ class _Report:
     """The verdicts on one source, in the user's labels."""
 
     def __init__(
-        self, source: Advice, labels: tuple[Labels, Labels], legal: Flags, states: Ints, verdicts: Advantages
+        self, source: Advice, labels: tuple[Labels, Labels], legal: Flags, states: Ints, verdicts: Verdicts
     ) -> None:
         self.source, self.states, self.verdicts = source, states, verdicts
         self.state_labels, self.actions = labels

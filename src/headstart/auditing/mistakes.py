@@ -32,7 +32,7 @@ _MOST_SWEEPS, _NEGLIGIBLE = 300, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Advantages:
+class Verdicts:
     """On one source, with an entry for each state that was met."""
 
     speaks: Flags
@@ -71,15 +71,13 @@ class AdvantageTest:
         gains[greedy_pairs] = np.where(found.tried[greedy_pairs], 0, gains[greedy_pairs])
         upside: Floats = np.zeros(len(self._rows))
         for _ in range(_MOST_SWEEPS):
-            before, upside = (
-                upside,
-                (gains + (found.transitions @ upside).reshape(gains.shape)).max(axis=1, initial=0),
-            )
+            before = upside
+            upside = (gains + (found.transitions @ upside).reshape(gains.shape)).max(axis=1, initial=0)
             if (upside - before).sum() <= _NEGLIGIBLE * upside.sum():
                 break
         return upside
 
-    def examine(self, shares: Floats, rule_of: Ints | None) -> Advantages:
+    def examine(self, shares: Floats, rule_of: Ints | None) -> Verdicts:
         from scipy.special import ndtr
 
         found, rows = self._found, self._rows
@@ -113,7 +111,7 @@ class AdvantageTest:
         # Advice that goes wrong early never reaches its later mistakes, so both policies' visits count.
         advised_transitions = found.transitions_of(np.where(followed, advised, found.greedy))
         visits = (self._visits + _accumulated(advised_transitions.T, found.starts)) / 2
-        return Advantages(
+        return Verdicts(
             speaks=speaks,
             followed=followed,
             tested=contested | (followed & (favoured == found.legal).all(axis=1)),

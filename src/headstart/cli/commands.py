@@ -55,7 +55,7 @@ def refine(
     max_rules: Annotated[
         int | None, Option(metavar="N", help="The most lines. Default: 6 more than yours, or 8.")
     ] = None,
-    steps: opt.Budget = 100_000,
+    steps: opt.SimulatorSteps = 100_000,
     seed: opt.OneSeed = 0,
     columns: opt.Columns = None,
     discount: opt.Discount = None,

@@ -100,7 +100,9 @@ LearnerSettings = Annotated[
 ]
 Steps = Annotated[int | None, _length("For each run. The default grows with the problem.")]
 MaxEnvSteps = Annotated[int | None, _length("A cap on all steps of the environment, scoring included.")]
-Budget = Annotated[int, _length("The most steps of a simulator, the test included. Default: 100,000.")]
+SimulatorSteps = Annotated[
+    int, _length("The most steps of a simulator, the test included. Default: 100,000.")
+]
 Episodes = Annotated[int | None, _length("For each run, in place of --steps.")]
 Seed = Annotated[int, _option(_LEARNING, "The seed of the first run. Default: 0.")]
 OneSeed = Annotated[int, _option(_LEARNING, "The same seed gives the same result. Default: 0.")]

@@ -15,7 +15,7 @@ ROUNDING = 32 * EPSILON  # a gain this small, as a share of the terms summed, ma
 TINY = 1e-290  # differences between smaller numbers have few digits
 
 
-class Improvement(NamedTuple):
+class ImprovementStep(NamedTuple):
     """What a step of improvement found."""
 
     changes: int  # states whose action changed
@@ -90,7 +90,9 @@ class Bellman(Part):
 
 
 @kernel
-def improve(bellman: Bellman, values: Floats, policy: Ints, rounding: float, accuracy: float) -> Improvement:
+def improve(
+    bellman: Bellman, values: Floats, policy: Ints, rounding: float, accuracy: float
+) -> ImprovementStep:
     """Make the policy greedy, leaving the values as they are."""
     changes, converged, residual, largest = 0, True, 0.0, 0.0
     for state in range(len(values)):
@@ -104,7 +106,7 @@ def improve(bellman: Bellman, values: Floats, policy: Ints, rounding: float, acc
             if converged and miss > accuracy * abs(value):
                 converged = miss <= 2 * rounding * bellman.magnitude(state, policy[state], values)
         bellman.count_work(state)
-    return Improvement(changes, converged, residual, largest)
+    return ImprovementStep(changes, converged, residual, largest)
 
 
 @kernel

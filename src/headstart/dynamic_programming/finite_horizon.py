@@ -55,10 +55,8 @@ class FiniteHorizon(Part):
         for state in range(size):
             weights[0, state], successors[0, state] = 0.0, state
             for edge in chain.edges(state):
-                weights[0, state], successors[0, state] = (
-                    discount * chain.probability[edge],
-                    chain.successor[edge],
-                )
+                weights[0, state] = discount * chain.probability[edge]
+                successors[0, state] = chain.successor[edge]
         while steps:
             now, then = index(now), index(1 - now)
             if steps % 2:

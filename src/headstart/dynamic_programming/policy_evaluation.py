@@ -87,10 +87,8 @@ class Block(Part):
                     if first <= self.last_edge[successor] < edges:
                         chain.probability[self.last_edge[successor]] += probability
                     else:
-                        chain.successor[index(edges)], chain.probability[index(edges)] = (
-                            successor,
-                            probability,
-                        )
+                        chain.successor[index(edges)] = successor
+                        chain.probability[index(edges)] = probability
                         self.last_edge[successor] = edges
                         edges += 1
             chain.offsets[number + 1] = edges

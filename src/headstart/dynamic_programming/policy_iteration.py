@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from headstart.arrays import Floats, Ints
-from headstart.dynamic_programming.bellman import ROUNDING, Bellman, Improvement, improve, start_greedily
+from headstart.dynamic_programming.bellman import ROUNDING, Bellman, ImprovementStep, improve, start_greedily
 from headstart.dynamic_programming.chains import PatchedChain
 from headstart.dynamic_programming.extrapolation import suits_extrapolation
 from headstart.dynamic_programming.gauss_seidel import FULL_ACCURACY, UNLIMITED, StoppingRule
@@ -46,11 +46,11 @@ class PolicyIteration:
     def graph(self) -> TransitionGraph:
         return TransitionGraph(self.table, self.interrupts)
 
-    def improve(self, policy: Ints) -> Improvement:
+    def improve(self, policy: Ints) -> ImprovementStep:
         """Fill in `q` from the values, and make `policy` greedy."""
         return improve(self.bellman, self.values, policy, self._rounding, self._accuracy)
 
-    def run(self) -> Improvement:
+    def run(self) -> ImprovementStep:
         """Improve the policy until none is better, or until one turns out to gain without limit."""
         if suits_extrapolation(self.table, self.discount):
             parts = self.bellman, self._patched, self.values, self.policy
@@ -73,7 +73,7 @@ class PolicyIteration:
         rough = StoppingRule(relative=1e-3, max_sweeps=UNLIMITED if self.discount == 1 else TURN)
         return self._evaluate(self.policy, self.values, rough)[0]
 
-    def _iterate(self) -> Improvement:
+    def _iterate(self) -> ImprovementStep:
         """Rounds of sweeps, evaluation and improvement. Switching grows rarer while it gains little."""
         max_sweeps, idle, changes, failed_switches, rounds_to_switch = TURN, 0, math.inf, 0, 0
         policy, guess = self.policy.copy(), self.values.copy()
@@ -145,7 +145,7 @@ class PolicyIteration:
     def _evaluation(self) -> PolicyEvaluation:
         return PolicyEvaluation(self.table, self.discount, self.interrupts)
 
-    def _show(self, last: Improvement) -> None:
+    def _show(self, last: ImprovementStep) -> None:
         """Progress is the share of a float's digits that are right."""
         if 0 < last.error < last.magnitude:
             share = max(math.log(last.error / last.magnitude, ROUNDING), self._shown)

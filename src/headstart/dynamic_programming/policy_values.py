@@ -30,10 +30,8 @@ def policy_values(table: Table, policy: Ints | Floats, discount: float, horizon:
     if policy.ndim == 2:
         table, policy = _averaged(table, policy), np.zeros(table.n_states, np.int64)
     policies, states = _checked(table, policy[np.newaxis]), np.arange(table.n_states, dtype=np.uint32)
-    values: Floats = _values(table, policies, states, discount, horizon, FULL_ACCURACY, InterruptCheck.of())[
-        0
-    ]
-    return values
+    found = _values(table, policies, states, discount, horizon, FULL_ACCURACY, InterruptCheck.of())
+    return found.ravel()
 
 
 def start_values(
@@ -46,10 +44,8 @@ def start_values(
     policies, starts = _checked(table, policies), np.flatnonzero(table.start > 0).astype(np.uint32)
     values, interrupts = np.full(len(policies), np.nan), InterruptCheck.of(advance)
     if horizon is None and suits_extrapolation(table, discount):
-        induced, patched = (
-            InducedChain.empty(table, interrupts),
-            PatchedChain.empty(table, discount, interrupts),
-        )
+        induced = InducedChain.empty(table, interrupts)
+        patched = PatchedChain.empty(table, discount, interrupts)
         evaluate_from_start(induced, patched, policies, starts, table.start, values)
     if (rest := np.isnan(values)).any():
         found = _values(table, policies[rest], starts, discount, horizon, CURVE_ACCURACY, interrupts)

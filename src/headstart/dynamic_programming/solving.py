@@ -78,10 +78,8 @@ def solve(problem: Problem, *, horizon: int | None = None, tolerance: float = 1e
         solver = PolicyIteration(table, discount, tolerance, progress)
         steps = 1 / (1 - discount) if discount < 1 else math.inf
         if horizon is not None:
-            step_error, steps = (
-                4 * ROUNDING * backward_induction(solver, horizon, progress),
-                min(steps, horizon),
-            )
+            step_error = 4 * ROUNDING * backward_induction(solver, horizon, progress)
+            steps = min(steps, horizon)
         elif discount < 1:
             step_error = solver.run().error
         else:

@@ -180,10 +180,8 @@ def _by_sampling(
 
 
 def evaluation_of(sample: Rollouts) -> Evaluation:
-    episodes, value, plain = (
-        len(sample.discounted),
-        float(sample.discounted.mean()),
-        float(sample.plain.mean()),
-    )
+    episodes = len(sample.discounted)
+    value = float(sample.discounted.mean())
+    plain = float(sample.plain.mean())
     ended = 1 - sample.truncations / episodes
     return Evaluation(value, skewed_interval(sample.discounted), episodes, None, lambda: plain, lambda: ended)

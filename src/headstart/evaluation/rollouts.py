@@ -114,11 +114,13 @@ def roll_out_together(
             own.append((*latest[0].item(), *cursors[0][["steps", "truncations", "score"]].item()))
             steps += int(cursors["steps"][0])
             advance(int(cursors["steps"][0]))
-    columns = (np.array(own).reshape(-1, 5).T for own in rows)
-    return [
-        Rollouts(a, b, int(taken.sum()), int(cut.sum()), score.sum() / max(len(a), 1))
-        for a, b, taken, cut, score in columns
-    ]
+    return [_gathered(own) for own in rows]
+
+
+def _gathered(episodes: list[tuple[float, ...]]) -> Rollouts:
+    discounted, plain, steps, truncations, scores = np.array(episodes).reshape(-1, 5).T
+    score = scores.sum() / max(len(episodes), 1)
+    return Rollouts(discounted, plain, int(steps.sum()), int(truncations.sum()), score)
 
 
 def _players(

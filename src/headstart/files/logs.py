@@ -57,7 +57,7 @@ class Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class Log(Steps):
+class EpisodicSteps(Steps):
     """Steps that also know their episodes. This keeps the whole sheet in memory."""
 
     episodes: Episodes
@@ -83,9 +83,9 @@ def first_steps(steps: Steps, episodes: Episodes) -> Flags:
     return starts
 
 
-def read_log(sheet: Sheet) -> Log:
+def read_log(sheet: Sheet) -> EpisodicSteps:
     episodes = Episodes(sheet)
-    return Log(**vars(read_steps(sheet, episodes)), episodes=episodes)
+    return EpisodicSteps(**vars(read_steps(sheet, episodes)), episodes=episodes)
 
 
 def read_steps(

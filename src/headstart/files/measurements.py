@@ -1,5 +1,6 @@
 """Reads the columns of a logged state: measurements as they are, and text by its place in a list."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,9 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 _SAMPLE_ROWS = 500
 _LEAST_NUMBERS = 0.9  # of a column's distinct cells; then the others are slips, and no labels
 _VECTOR = r"\s*[(\[]\s*(?:(?:[-+.\de]+|True|False)[\s,]*)+[)\]]\s*"
+_WITH_UNIT = re.compile(r"\s*[-+−]?\d+(?:[.,]\d+)*(\s?)((?:[^\W\d]|°)[^\d\s]{0,11})\s*")
+_MOST_LEVELS = 20  # of an amount such as a dose; so few do as well as labels
+_MOST_UNITS = 4
 
 
 def with_vectors_spread(sheet: Sheet, headings: Sequence[str]) -> Sheet:
@@ -35,6 +39,8 @@ def with_vectors_spread(sheet: Sheet, headings: Sequence[str]) -> Sheet:
 
 def read_column(sheet: Sheet, heading: str, words: Sequence[str] = ()) -> tuple[Floats, tuple[str, ...]]:
     """Its numbers, with NaN for a blank; or each text's place in `words`, which are returned with any new."""
+    if not words and units_of(sheet, heading):
+        sheet = _without_unit(sheet, heading)
     if not words and _holds_numbers(sheet, heading):
         numbers = _numbers(sheet, heading)
         sheet.refuse(np.abs(numbers) > MAX_REWARD, f"the value in column {heading!r} must be finite")
@@ -48,12 +54,56 @@ def read_column(sheet: Sheet, heading: str, words: Sequence[str] = ()) -> tuple[
     return np.array([places[str(cell)] for cell in cells], np.float64)[codes], tuple(places)
 
 
-def _holds_numbers(sheet: Sheet, heading: str) -> bool:
+def units_of(sheet: Sheet, heading: str) -> set[str]:
+    """Those of a column of amounts such as `12.5 kg`, less any plural; none for any other column."""
+    if _is_typed(sheet, heading):
+        return set()
+    cells = _sampled(sheet, heading)
+    amounts = [found for found in map(_WITH_UNIT.fullmatch, cells) if found]
+    units = {_singular(found[2]) for found in amounts}
+    # Codes such as 12A and 12B end in letters too.
+    is_plain = len(units) == 1 or (
+        len(units) <= _MOST_UNITS and not all(each[0].isalnum() for each in amounts)
+    )
+    return units if is_plain and len(amounts) > max(_MOST_LEVELS, _LEAST_NUMBERS * len(cells)) else set()
+
+
+def _without_unit(sheet: Sheet, heading: str) -> Sheet:
+    codes, cells = sheet.distinct(heading)
+    found = [_WITH_UNIT.fullmatch(str(cell)) for cell in cells]
+    units = np.array([_singular(each[2]) if each else "" for each in found])[codes]
+    first = units[(units != "").argmax()]
+    sheet.refuse(
+        (units != first) & (units != ""),
+        lambda row: f"column {heading!r} is in {units[row]} here, and in {first} above; keep to one unit",
+    )
+    amounts = [
+        str(cell)[: each.start(1)] if each else str(cell) for cell, each in zip(cells, found, strict=True)
+    ]
+    column = pd.Series(pd.array(amounts, sheet.frame[heading].dtype).take(codes), sheet.frame.index)
+    return replace(sheet, frame=column.to_frame(heading), chosen={})
+
+
+def _singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
+
+
+def _is_typed(sheet: Sheet, heading: str) -> bool:
+    dtype = sheet.frame[heading].dtype
+    return dtype.kind in "biuf" or isinstance(dtype, pd.CategoricalDtype)
+
+
+def _sampled(sheet: Sheet, heading: str) -> list[str]:
+    """Some distinct cells that are not blank."""
     cells = sheet.frame[heading]
-    if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
-        return bool(cells.dtype.kind in "biuf")
     sample = {*map(str, cells.iloc[:: len(cells) // _SAMPLE_ROWS + 1]), str(sheet.first(heading))}
-    filled = [text for text in sample if text.strip().casefold() not in _MISSING]
+    return [text for text in sample if text.strip().casefold() not in _MISSING]
+
+
+def _holds_numbers(sheet: Sheet, heading: str) -> bool:
+    if _is_typed(sheet, heading):
+        return bool(sheet.frame[heading].dtype.kind in "biuf")
+    filled = _sampled(sheet, heading)
     return sum(_is_number(sheet, text) for text in filled) >= _LEAST_NUMBERS * len(filled)
 
 

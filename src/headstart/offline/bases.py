@@ -44,7 +44,7 @@ class Target(NamedTuple):
     values: ActionValues | Floats | None = None
 
 
-class Solution(NamedTuple):
+class Coefficients(NamedTuple):
     to_value: Floats  # the coefficients of φ
     weigh: Callable[[Any], Floats]  # from φ to w
     most_weight: float  # of wρ
@@ -67,7 +67,7 @@ class Basis(ABC):
         """φ, dense or sparse, and a first guess at the values, to which theirs are added."""
 
     @abstractmethod
-    def solve(self, start: Floats) -> Solution:
+    def solve(self, start: Floats) -> Coefficients:
         """Given the mean φ of the first states."""
 
     def steps(self, rows: Ints) -> tuple[Any, Any, Floats, Floats]:
@@ -105,12 +105,10 @@ class TableBasis(Basis):
             marks = sparse.hstack([marks, np.column_stack(discounts)], "csr")
         return marks, np.zeros(len(states)) if self.given is None else self.given[states]
 
-    def solve(self, start: Floats) -> Solution:
-        system, rewards, counts = (
-            sparse.csr_array((len(start),) * 2),
-            np.zeros(len(start)),
-            np.zeros(len(start)),
-        )
+    def solve(self, start: Floats) -> Coefficients:
+        system = sparse.csr_array((len(start),) * 2)
+        rewards = np.zeros(len(start))
+        counts = np.zeros(len(start))
         for part in parts_of(len(self.rows), 1):
             here, ahead, _, reward = self.steps(self.rows[part])
             weighed = (sparse.diags_array(self.ratios[part]) @ here).T
@@ -126,7 +124,7 @@ class TableBasis(Basis):
         )
         if visits[is_trapped & (counts > 0)].sum() > _MOST_TRAPPED:
             raise EndlessError
-        return Solution(values * (self.given is None), lambda basis: basis @ (scale * visits), np.inf)
+        return Coefficients(values * (self.given is None), lambda basis: basis @ (scale * visits), np.inf)
 
 
 class NetworkBasis(Basis):
@@ -138,17 +136,16 @@ class NetworkBasis(Basis):
 
     @cached_property
     def _fitted(self) -> "StateValues":
-        from headstart.approximation.state_values import Steps, fit_state_values
+        from headstart.approximation.state_values import TDExamples, fit_state_values
 
         fold, log, rows = self.fold, self.log, self.rows
         inputs = (
             self._inputs(log.state[rows], log.age[rows]),
             self._inputs(log.reached(rows), log.age[rows] + 1),
         )
-        steps = Steps(*inputs, log.reward[rows], log.discount * ~log.terminated[rows])
-        updates = round(
-            updates_for(len(fold.training)) * (1 + steps.going.mean())
-        )  # bootstrapping takes longer
+        steps = TDExamples(*inputs, log.reward[rows], log.discount * ~log.terminated[rows])
+        # Bootstrapping takes longer than regression does.
+        updates = round(updates_for(len(fold.training)) * (1 + steps.going.mean()))
         return fit_state_values(steps, self.ratios, fold.random(1), updates)
 
     def _inputs(self, states: Ints, age: Ints) -> Floats:
@@ -168,7 +165,7 @@ class NetworkBasis(Basis):
             [np.ones(len(age)), activations, inputs, *first, *self._discounts(age)]
         ), values
 
-    def solve(self, start: Floats) -> Solution:
+    def solve(self, start: Floats) -> Coefficients:
         """Least-squares TD is stable only under the policy's own visits. So those are approached in rounds.
 
         Each weighs the rows by the last, and takes the least ridge that leaves its factor all but positive.
@@ -198,7 +195,7 @@ class NetworkBasis(Basis):
             earlier = np.prod([np.maximum(basis @ each, least) for each, least in factors[:-1]], axis=0)
             return np.asarray(earlier * (basis @ factors[-1][0]))
 
-        return Solution(inverse @ (weighed @ errors), weigh, most)
+        return Coefficients(inverse @ (weighed @ errors), weigh, most)
 
 
 def _never_ending(system: sparse.csr_array) -> Flags:

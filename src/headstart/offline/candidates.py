@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from headstart.offline.doubly_robust import Estimate
+from headstart.offline.doubly_robust import EpisodeScores
 from headstart.policies.logged_policies import LoggedPolicy
 
 
@@ -19,6 +19,6 @@ class Candidate(NamedTuple):
 
     policy: LoggedPolicy
     changes: pd.DataFrame
-    tested: Estimate | None
+    tested: EpisodeScores | None
     usual: LoggedPolicy
     inflation: float = 1.0

@@ -30,7 +30,7 @@ _NETWORK_WIDTH = 100
 _LONGEST = 50  # times the longest logged episode, beyond which one counts as endless
 
 
-class Estimate(NamedTuple):
+class EpisodeScores(NamedTuple):
     """
     Attributes:
         scores: One for each independent unit of the log.
@@ -47,7 +47,7 @@ class Estimate(NamedTuple):
 
 
 @one_blas_thread()
-def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target]) -> Estimate:
+def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target]) -> EpisodeScores:
     """Each fold's target is valued on the rows that it holds out. Other rows get no score."""
     units, is_start = int(log.unit[-1]) + 1, log.is_start
     first_values, corrections = np.zeros((2, units))
@@ -85,7 +85,7 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
         raise InputError(f"{log.name} has too few episodes to hold some out")
     mean = first_values.sum() / counts.sum()
     scores = mean + (first_values - mean * counts) / counts.mean() + corrections
-    return Estimate(scores, weights, unsupported, extremes)
+    return EpisodeScores(scores, weights, unsupported, extremes)
 
 
 def _ratios(fold: Fold, target: Target, given: Ints) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from headstart.evaluation.gain import Gain
 from headstart.files.writing import printable
 from headstart.intervals import skewed_interval
 from headstart.offline.bases import Target
-from headstart.offline.doubly_robust import Estimate, estimate
+from headstart.offline.doubly_robust import EpisodeScores, estimate
 from headstart.offline.folds import Fold
 from headstart.offline.steps import LoggedSteps
 from headstart.offline.targets import target_chances
@@ -53,20 +53,22 @@ def as_target(log: LoggedSteps, policy: Any) -> Target:
     return Target(lambda states: chances[states].toarray())
 
 
-def logged_behaviour(log: LoggedSteps, folds: Sequence[Fold]) -> Estimate:
+def logged_behaviour(log: LoggedSteps, folds: Sequence[Fold]) -> EpisodeScores:
     return estimate(
         log, folds, [Target(lambda states: np.zeros((len(states), len(log.actions))))] * len(folds)
     )
 
 
-def gain_between(log: LoggedSteps, before: Estimate, after: Estimate, inflation: float = 1.0) -> Gain:
+def gain_between(
+    log: LoggedSteps, before: EpisodeScores, after: EpisodeScores, inflation: float = 1.0
+) -> Gain:
     """The difference is taken within each episode, so which ones happen to be in the log cancels.
 
     `inflation` is that of the variance, where the episodes' scores are not independent.
     """
     gains = after.scores - before.scores
     gains[np.abs(gains) < 1e-7 * np.abs(before.scores).max()] = 0  # what the solver leaves
-    differing = Estimate(
+    differing = EpisodeScores(
         gains.mean() + inflation**0.5 * (gains - gains.mean()),
         after.weights - before.weights,
         np.abs(after.unsupported - before.unsupported),
@@ -79,7 +81,7 @@ def gain_between(log: LoggedSteps, before: Estimate, after: Estimate, inflation:
     )
 
 
-def _evaluation(log: LoggedSteps, found: Estimate, caveat: str = "") -> Evaluation:
+def _evaluation(log: LoggedSteps, found: EpisodeScores, caveat: str = "") -> Evaluation:
     value = float(found.scores.mean())
     plain = value if log.discount in (0, 1) else math.nan
     return Evaluation(
@@ -87,11 +89,11 @@ def _evaluation(log: LoggedSteps, found: Estimate, caveat: str = "") -> Evaluati
     )
 
 
-def _episodes(log: LoggedSteps, found: Estimate) -> int:
+def _episodes(log: LoggedSteps, found: EpisodeScores) -> int:
     return round(int(log.is_start.sum()) * len(found.scores) / (int(log.unit[-1]) + 1))
 
 
-def _interval(log: LoggedSteps, found: Estimate) -> tuple[float, float]:
+def _interval(log: LoggedSteps, found: EpisodeScores) -> tuple[float, float]:
     """It allows for one more step as extreme as any, which the policy's own may just have missed."""
     mean, margin = float(found.scores.mean()), _margin(log, found)
     gained = np.maximum(found.weights, 0).astype(float)
@@ -102,12 +104,12 @@ def _interval(log: LoggedSteps, found: Estimate) -> tuple[float, float]:
     return mean - below - margin, mean + above + margin
 
 
-def _margin(log: LoggedSteps, found: Estimate) -> float:
+def _margin(log: LoggedSteps, found: EpisodeScores) -> float:
     """A step off the log may turn its best return into its worst, or the other way."""
     return min(float(found.unsupported.sum()), 1.0) * float(np.ptp(log.returns))
 
 
-def _off_the_log(log: LoggedSteps, fold: Fold, target: Target, found: Estimate) -> str:
+def _off_the_log(log: LoggedSteps, fold: Fold, target: Target, found: EpisodeScores) -> str:
     """In words, the action that it most often takes without support, and where."""
     rows = np.arange(0, len(log), len(log) // _MOST_ROWS_FOR_A_REGION + 1)
     rows = np.union1d(rows, [found.unsupported.argmax()])

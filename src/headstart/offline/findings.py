@@ -16,7 +16,7 @@ _STATES_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Findings:
+class ImprovementFindings:
     """
     Attributes:
         gain: Over the logged behaviour, from rows that did not choose the policy. It is 0 if that is kept.

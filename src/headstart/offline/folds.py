@@ -77,13 +77,13 @@ class NetworkFold(Fold):
 
 
 def folds_of(log: LoggedSteps, seed: int, count: int | None = None) -> list[Fold]:
-    rng, units = np.random.default_rng(seed), int(log.unit[-1]) + 1
+    random, units = np.random.default_rng(seed), int(log.unit[-1]) + 1
     most = (
         _NETWORK_FOLDS
         if log.states is None
         else np.clip(_TABLE_ROWS_IN_ALL_FOLDS // len(log), 2, _MOST_TABLE_FOLDS)
     )
-    count, rank = min(count or most, units), rng.permutation(units).astype(np.int32)[log.unit]
+    count, rank = min(count or most, units), random.permutation(units).astype(np.int32)[log.unit]
     fold_of_row = (rank % count).astype(np.int8)
     if log.states is not None:
         pairs = np.multiply(log.state, len(log.actions), dtype=np.int64) + log.action
@@ -97,7 +97,7 @@ def folds_of(log: LoggedSteps, seed: int, count: int | None = None) -> list[Fold
         for number in range(count):
             rows = np.flatnonzero(is_sampled & (fold_of_row != number))
             folds.append(
-                NetworkFold(log, fold_of_row, number, least_chance, rows, _cloned(log, rows, rng), seed)
+                NetworkFold(log, fold_of_row, number, least_chance, rows, _cloned(log, rows, random), seed)
             )
             progress.advance(1)
     return _calibrated(log, folds)
@@ -108,12 +108,12 @@ def updates_for(rows: int) -> int:
     return round(15 * math.sqrt(rows))
 
 
-def _cloned(log: LoggedSteps, rows: Ints, rng: np.random.Generator) -> Behaviour:
+def _cloned(log: LoggedSteps, rows: Ints, random: np.random.Generator) -> Behaviour:
     from headstart.approximation.behaviour_fitting import fit_behaviour
 
     if not log.is_complete[rows].any():
         raise InputError(f"{log.name} has too few steps whose outcome it shows")
-    return fit_behaviour(log.replay(rows), log.columns.input_kinds, rng, updates_for(len(rows)))
+    return fit_behaviour(log.replay(rows), log.columns.input_kinds, random, updates_for(len(rows)))
 
 
 def _calibrated(log: LoggedSteps, folds: list[NetworkFold]) -> list[Fold]:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from headstart.files.writing import fill_new_folder, stem_of
 from headstart.offline import reporting
-from headstart.offline.findings import Findings
+from headstart.offline.findings import ImprovementFindings
 
 
-class Improvement(Findings):
-    """The `Findings` of `improve`, to print or to save."""
+class Improvement(ImprovementFindings):
+    """The `ImprovementFindings` of `improve`, to print or to save."""
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the report, the policy and the changes to a new folder, and return it."""

@@ -18,7 +18,7 @@ from headstart.arrays import Floats, Ints
 from headstart.auditing.regions import best_regions
 from headstart.offline.bases import EndlessError, Target
 from headstart.offline.candidates import Candidate
-from headstart.offline.doubly_robust import Estimate, estimate
+from headstart.offline.doubly_robust import EpisodeScores, estimate
 from headstart.offline.evaluating import gain_between
 from headstart.offline.folds import Fold, NetworkFold
 from headstart.offline.planning import plan_on
@@ -32,7 +32,9 @@ _MOST_ROWS = 20_000
 _CHANGE_COLUMNS = "where", "action", "usual_action", "tries", "visits", "expected_gain"
 
 
-def neural_candidate(log: LoggedSteps, folds: Sequence[Fold], usual: Estimate, advance: Advance) -> Candidate:
+def neural_candidate(
+    log: LoggedSteps, folds: Sequence[Fold], usual: EpisodeScores, advance: Advance
+) -> Candidate:
     networks, values = cast("Sequence[NetworkFold]", folds), []
     for fold in networks:
         values.append(plan_on(fold).values)
@@ -41,7 +43,7 @@ def neural_candidate(log: LoggedSteps, folds: Sequence[Fold], usual: Estimate, a
     behaviour = LoggedNetworkPolicy(log.columns, log.actions, cloned, len(folds), folds[0].least_chance)
     sample = _Sample(log, replace(behaviour, weights=cloned | flatten(values, "values")))
 
-    tried: list[tuple[float, float, Estimate | None]] = [(-math.inf, 0.0, None)]
+    tried: list[tuple[float, float, EpisodeScores | None]] = [(-math.inf, 0.0, None)]
     for penalty in dict.fromkeys(map(sample.penalty_that_keeps, _SHARES_KEPT)):
         try:
             tested = estimate(

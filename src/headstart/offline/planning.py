@@ -41,7 +41,7 @@ def plan_from(
     data: ReplayBuffer,
     features: Sequence[FeatureKind],
     discount: float,
-    rng: np.random.Generator,
+    random: np.random.Generator,
     earlier: "tuple[Model, ActionValues] | None" = None,
 ) -> Plan:
     """With `earlier` work, the data are an explorer's, who has been to their edges already."""
@@ -54,10 +54,10 @@ def plan_from(
     model, values = earlier or (None, None)
     keeps_to_data = not earlier  # no step will correct a log's model, as MOPO has it (Yu and others 2020)
     updates = updates_for(len(data))
-    model = with_effects(fit_model(data, features, rng, updates, model), data)
+    model = with_effects(fit_model(data, features, random, updates, model), data)
     iterations = updates // _UPDATES_FOR_AN_ITERATION + 1
     values = fit_values(
-        data, model, discount, rng, iterations, values, caution=CAUTION, keeps_to_data=keeps_to_data
+        data, model, discount, random, iterations, values, caution=CAUTION, keeps_to_data=keeps_to_data
     )
     familiar = familiar_range(model.encoding.encode(data.x), model, keeps_to_data)
     return Plan(data, model, values, familiar, BEYOND * CAUTION * float(values.units.reward))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from headstart.files.writing import write_csv
 from headstart.offline.evaluating import effective_steps
-from headstart.offline.findings import Findings
+from headstart.offline.findings import ImprovementFindings
 from headstart.report.differences import Decisions, plot_differences
 from headstart.report.gains import change_in_words, gain_in_words, worth_in_words
 from headstart.report.page import Section, write_report
@@ -32,22 +32,21 @@ _ASSUMPTION = (
 )
 
 
-def summary(found: Findings) -> str:
+def summary(found: ImprovementFindings) -> str:
     """For a terminal."""
     changes = [text_table(found.changes, _ROWS_SHOWN), _coverage(found)] if found.is_better else []
     return "\n\n".join([_headline(found), *changes])
 
 
-def save(found: Findings, folder: Path, command: str) -> None:
+def save(found: ImprovementFindings, folder: Path, command: str) -> None:
     policy, log, sections = found.to_policy(), found.log, []
     policy.save(folder / "policy.npz")
     if policy.has_rows:
         policy.to_csv(folder / "policy.csv")
     write_csv(found.changes, folder / "changes.csv")
     if found.is_better:
-        changes = found.changes.drop(columns=["lead", "standard_error"], errors="ignore").rename(
-            columns=_HEADINGS
-        )
+        changes = found.changes.rename(columns=_HEADINGS)
+        changes = changes.drop(columns=["lead", "standard_error"], errors="ignore")
         rows = np.arange(0, len(log), len(log) // _MOST_DRAWN + 1)
         x = log.x[log.state[rows]]
         decisions = Decisions(log.columns.frame(x), log.action[rows], policy.chances(x).argmax(axis=1))
@@ -70,7 +69,7 @@ def save(found: Findings, folder: Path, command: str) -> None:
     )
 
 
-def _headline(found: Findings) -> str:
+def _headline(found: ImprovementFindings) -> str:
     gain, discount = found.gain, found.log.discount
     if found.is_better:
         return gain_in_words(gain, "The logged behaviour earns", "The new policy earns", discount)
@@ -81,7 +80,7 @@ def _headline(found: Findings) -> str:
     return f"{text} The best candidate had {change}."
 
 
-def _coverage(found: Findings) -> str:
+def _coverage(found: ImprovementFindings) -> str:
     agreeing = np.count_nonzero(found.weights) / found.steps
     return (
         f"Of the log's {found.steps:,} steps, {agreeing:.0%} did what the new policy might do. "

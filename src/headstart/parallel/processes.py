@@ -85,9 +85,8 @@ def _serve(parent: int) -> None:
 
     from joblib.externals.loky import process_executor
 
-    process_executor._MAX_MEMORY_LEAK_SIZE = (
-        math.inf
-    )  # or it takes compiled code for a leak, and starts again
+    # Or loky takes compiled code for a leak, and starts the worker again.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     threading.Thread(target=end_with_parent, daemon=True).start()
     importlib.import_module("headstart.studies.cells")  # most of the time that a first job would take

@@ -57,9 +57,8 @@ def load_policy(path: Path | str, *, advice: Any = None, state: Any = None) -> P
                     f"it needs the {role} function {' and '.join(names)}, which no file can hold; "
                     f"give it again, as in load_policy(path, {role}=...)"
                 )
-        policy: Policy = Unpacker(arrays, STORED_CLASSES, lambda role: given[role].pop(0)).unpack(
-            header["policy"]
-        )
+        unpacker = Unpacker(arrays, STORED_CLASSES, lambda role: given[role].pop(0))
+        policy: Policy = unpacker.unpack(header["policy"])
         return policy
 
 

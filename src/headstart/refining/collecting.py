@@ -17,15 +17,19 @@ _RANDOM_SHARE = 0.1  # of the steps of a sheet, so that the model learns of othe
 
 
 class Collector(PythonAgent):
-    """The neural learner's explorer, with some episodes of the advice; or of a `sheet`, once one is set."""
+    """The neural learner's explorer, with some episodes of the advice. Later, it rehearses a sheet."""
 
     def __init__(self, problem: Problem, seed: int) -> None:
         super().__init__(problem, seed)
         self.fitted = FittedAgent(
             feature_kinds(problem, False), problem.n_actions, problem.discount, seed, _GROWTH
         )
-        self.sheet: Decider | None = None
+        self._sheet: Decider | None = None
         self._advised_steps, self._is_advised = 0, False
+
+    def rehearse(self, sheet: Decider) -> None:
+        """The explorer no longer acts, so it needs no more fits."""
+        self._sheet, self.fitted.is_frozen = sheet, True
 
     def begin(self, state: State) -> None:
         self.fitted.begin(state.legal)
@@ -33,10 +37,9 @@ class Collector(PythonAgent):
 
     def act(self, state: State) -> int:
         inputs, action = inputs_of(state, False), NO_ACTION
-        if self.sheet is not None:
-            action = self._any_of(
-                self.sheet.in_states(inputs[np.newaxis], state.legal[np.newaxis]).options[0]
-            )
+        if self._sheet is not None:
+            decided = self._sheet.in_states(inputs[np.newaxis], state.legal[np.newaxis])
+            action = self._any_of(decided.options[0])
         elif self._is_advised:
             action, self._advised_steps = state.advised.draw(self.random.random()), self._advised_steps + 1
         if action == NO_ACTION:

@@ -57,10 +57,8 @@ class Column:
             isinstance(source, Expression) or features[source].kind == "whole" or len(np.unique(values)) == 2
         )
         feature = Feature(heading, "whole" if is_whole else "continuous")
-        own, offered = (
-            np.array(partition(feature, list(cells), mark)[0].thresholds),
-            _round_cuts(values, is_whole),
-        )
+        own = np.array(partition(feature, list(cells), mark)[0].thresholds)
+        offered = _round_cuts(values, is_whole)
         own = np.r_[np.ceil(own), np.floor(own) + 1] if is_whole else np.r_[own, np.nextafter(own, np.inf)]
         cuts = np.union1d(offered, own[np.isfinite(own)])
         return cls(

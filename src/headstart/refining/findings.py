@@ -47,19 +47,14 @@ class Draft:
         return sheet_with(self.slots, self.edits)
 
     @cached_property
-    def x(self) -> Floats:
-        return np.concatenate([each.x for each in self.visits])
-
-    @cached_property
-    def weights(self) -> Floats:
-        return np.concatenate([each.weights / each.weights.sum() / len(self.visits) for each in self.visits])
+    def met(self) -> Visits:
+        """The situations that arise under either sheet."""
+        return Visits.joined([each.weighing(1 / len(self.visits)) for each in self.visits])
 
     def decided(self, edits: Sequence[int]) -> Decided:
-        """In the states `x`, with these edits made."""
-        legal = np.concatenate([each.legal for each in self.visits])
-        return Decider([sheet_with(self.slots, edits)], self.layout.columns, legal.shape[1]).in_states(
-            self.x, legal
-        )
+        """In the states `met`, with these edits made."""
+        decider = Decider([sheet_with(self.slots, edits)], self.layout.columns, self.met.legal.shape[1])
+        return decider.in_states(self.met.x, self.met.legal)
 
     def touched_by(self, edit: int) -> Flags:
         """The states in which the new sheet would act otherwise without it."""
@@ -68,7 +63,7 @@ class Draft:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Findings:
+class RefinementFindings:
     """
     Attributes:
         gain: Of `rules` over what was given.
@@ -132,7 +127,7 @@ class Findings:
             share * whole,
             share,
             self._where(touched),
-            float(draft.weights @ touched),
+            float(draft.met.weights @ touched),
         )
 
     def _line(self, place: int) -> str:
@@ -147,6 +142,6 @@ class Findings:
     def _where(self, touched: Flags) -> str:
         """The box that best fits them."""
         draft, places = self.draft, plain_features(self.draft.features)
-        gains = np.where(touched, 1.0, -0.5) * draft.weights
+        gains = np.where(touched, 1.0, -0.5) * draft.met.weights
         features, everywhere = [draft.features[at] for at in places], np.ones(len(gains), np.bool_)
-        return " and ".join(best_region(features, draft.x[:, places], gains, everywhere).conditions)
+        return " and ".join(best_region(features, draft.met.x[:, places], gains, everywhere).conditions)

@@ -42,30 +42,25 @@ class Proposer:
 
     def losses_of(self, sheet: Lines, rows: Flags | slice = slice(None)) -> tuple[Ints, Floats]:
         """The line that decides in each state, and the weighted regret there."""
-        visits = self.visits
-        decided = Decider([sheet], self.columns, self.losses.shape[1]).in_classes(
-            self.classes[rows], visits.legal[rows]
-        )
-        return decided.line, (
-            decided.chances(None if visits.usual is None else visits.usual[rows]) * self.losses[rows]
-        ).sum(axis=1)
+        decider = Decider([sheet], self.columns, self.losses.shape[1])
+        decided = decider.in_classes(self.classes[rows], self.visits.legal[rows])
+        chances = decided.chances(None if self.visits.usual is None else self.visits.usual[rows])
+        return decided.line, (chances * self.losses[rows]).sum(axis=1)
+
+    def loss_of(self, sheet: Lines) -> float:
+        return float(self.losses_of(sheet)[1].sum())
 
     def proposals(self, sheet: Lines, *, may_insert: bool) -> list[Proposal]:
         """The best first."""
         deciding, losses = self.losses_of(sheet)
         by_line = np.bincount(deciding, losses, len(sheet) + 1)
-        found = [
-            each
-            for place in np.argsort(-by_line[:-1], kind="stable")[:_MOST_LINES].tolist()
-            for each in self._changes(sheet, place, deciding, losses)
-        ]
+        found: list[Proposal] = []
+        for place in np.argsort(-by_line[:-1], kind="stable")[:_MOST_LINES].tolist():
+            found += self._changes(sheet, place, deciding, losses)
         if may_insert:
-            costly = [
-                place for place in np.argsort(-by_line)[: _MOST_PLACES - 1].tolist() if by_line[place] > 0
-            ]
-            found += [
-                each for place in {0, *costly} for each in self._insertions(sheet, place, deciding, losses)
-            ]
+            costliest = np.argsort(-by_line)[: _MOST_PLACES - 1]
+            for place in {0, *costliest[by_line[costliest] > 0].tolist()}:
+                found += self._insertions(sheet, place, deciding, losses)
         return sorted(found, key=lambda each: -each.merit)
 
     def _changes(self, sheet: Lines, place: int, deciding: Ints, losses: Floats) -> Iterator[Proposal]:
@@ -75,36 +70,37 @@ class Proposer:
             return Proposal((*sheet[:place], changed, *sheet[place + 1 :]), gain, cost)
 
         if line.avoided or not line.preferred:
-            yield Proposal(without, float(losses.sum() - self.losses_of(without)[1].sum()), _TO_DELETE)
+            yield Proposal(without, float(losses.sum()) - self.loss_of(without), _TO_DELETE)
             return
         otherwise = losses.copy()
         otherwise[own] = self.losses_of(without, own)[1]
         is_last_resort = place == len(sheet) - 1 and not line.conditions
         if not is_last_resort:
             yield Proposal(without, float((losses - otherwise).sum()), _TO_DELETE)
-        by_action = (
-            losses[own, np.newaxis]
-            - np.where(self.visits.legal[own], self.losses[own], otherwise[own, np.newaxis])
-        ).sum(axis=0)
+        instead = np.where(self.visits.legal[own], self.losses[own], otherwise[own, np.newaxis])
+        by_action = (losses[own, np.newaxis] - instead).sum(axis=0)
         for action in np.argsort(-by_action)[:2].tolist() if own.any() else ():
             if line.preferred != {action}:
                 yield with_line(replace(line, preferred=frozenset([action])), by_action[action], 1.0)
-        if is_last_resort:
-            return
+        if not is_last_resort:
+            for changed, gain, cost in self._other_conditions(line, place, deciding, otherwise):
+                yield with_line(changed, gain, cost)
 
+    def _other_conditions(
+        self, line: Line, place: int, deciding: Ints, otherwise: Floats
+    ) -> Iterator[tuple[Line, float, float]]:
+        """The line with one condition moved, added or dropped; the gain of that, and its cost."""
         gains = self._gains(line.preferred, otherwise) * (deciding >= place)
         holds = {at: allowed[self.classes[:, at]] for at, allowed in line.conditions.items()}
-        sums = self._sums(gains, own)
+        sums = self._sums(gains, deciding == place)
         for at, allowed in line.conditions.items():
-            rest = np.all(
-                [deciding >= place, *(each for other, each in holds.items() if other != at)], axis=0
-            )
+            others = [each for other, each in holds.items() if other != at]
+            rest = np.all([deciding >= place, *others], axis=0)
             sums[at] = np.bincount(self.classes[rest, at], gains[rest], len(allowed)).astype(np.float64)
+        is_full = len(line.conditions) >= _MOST_CONDITIONS + (line.origin != INSERTED)
         for at, column in enumerate(self.columns):
             now = line.conditions.get(at, np.ones(column.count, np.bool_))
-            if at not in line.conditions and len(line.conditions) >= _MOST_CONDITIONS + (
-                line.origin != INSERTED
-            ):
+            if is_full and at not in line.conditions:
                 continue
             for allowed in _moves(column, sums[at], now):
                 conditions = {
@@ -112,53 +108,43 @@ class Proposer:
                 }
                 cost = 1.0 if at in line.conditions else 1 + _cost_of(column)
                 gain = float(sums[at] @ (1.0 * allowed - now))
-                yield with_line(replace(line, conditions=conditions), gain, cost)
+                yield replace(line, conditions=conditions), gain, cost
 
     def _insertions(self, sheet: Lines, place: int, deciding: Ints, losses: Floats) -> Iterator[Proposal]:
         reaches = deciding >= place
-        promise = (np.maximum(losses[:, np.newaxis] - self.losses, 0) * self.visits.legal)[reaches].sum(
-            axis=0
-        )
+        savings = np.maximum(losses[:, np.newaxis] - self.losses, 0) * self.visits.legal
+        promise = savings[reaches].sum(axis=0)
         for action in np.argsort(-promise)[: min(np.count_nonzero(promise), _MOST_ACTIONS)].tolist():
             line, rows, cost = Line({}, frozenset([action])), reaches, _TO_INSERT
             gains = self._gains(line.preferred, losses)
             for _ in range(_MOST_CONDITIONS):
-                options = [
-                    (sums @ (allowed := _best_set(column, sums)), at, allowed)
-                    for at, (column, sums) in enumerate(
-                        zip(self.columns, self._sums(gains, rows), strict=True)
-                    )
-                    if at not in line.conditions
-                ]
-                if not options:
+                if len(line.conditions) == len(self.columns):
                     break
-                gain, at, allowed = max(
-                    options, key=lambda each: each[0] / (1 + _cost_of(self.columns[each[1]]))
-                )
-                if gain <= 0:  # no one condition pays, but two may: so go where there is most to gain
-                    at, allowed = self._richest(gains, rows, line)
+                at, allowed = self._next_condition(gains, rows, line)
                 if allowed.all():
                     break
-                line, rows = (
-                    replace(line, conditions=line.conditions | {at: allowed}),
-                    rows & allowed[self.classes[:, at]],
-                )
+                line = replace(line, conditions=line.conditions | {at: allowed})
+                rows = rows & allowed[self.classes[:, at]]
                 cost += _cost_of(self.columns[at])
                 yield Proposal((*sheet[:place], line, *sheet[place:]), float(gains[rows].sum()), cost)
             if not line.conditions and place == len(sheet):
                 yield Proposal((*sheet, line), float(gains[rows].sum()), cost)
 
-    def _richest(self, gains: Floats, rows: Flags, line: Line) -> tuple[int, Flags]:
-        """The best condition, were the losses scaled to just cancel the gains."""
-        won, lost = np.maximum(gains[rows], 0).sum(), np.maximum(-gains[rows], 0).sum()
-        every = self._sums(np.where(gains > 0, gains, gains * won / max(lost, 1e-300)), rows)
-        sets = {
-            at: _best_set(column, every[at])
-            for at, column in enumerate(self.columns)
-            if at not in line.conditions
-        }
-        at = max(sets, key=lambda each: every[each] @ sets[each])
-        return at, sets[at]
+    def _next_condition(self, gains: Floats, rows: Flags, line: Line) -> tuple[int, Flags]:
+        options = self._best_sets(gains, rows, line)
+        gain, at, allowed = max(options, key=lambda each: each[0] / (1 + _cost_of(self.columns[each[1]])))
+        if gain <= 0:  # no one condition pays, but two may: so scale the losses to just cancel the gains
+            won, lost = np.maximum(gains[rows], 0).sum(), np.maximum(-gains[rows], 0).sum()
+            scaled = np.where(gains > 0, gains, gains * won / max(lost, 1e-300))
+            _, at, allowed = max(self._best_sets(scaled, rows, line), key=lambda each: each[0])
+        return at, allowed
+
+    def _best_sets(self, gains: Floats, rows: Flags, line: Line) -> Iterator[tuple[float, int, Flags]]:
+        """For each column that the line does not test: the most that it can gain, its place, and how."""
+        for at, sums in enumerate(self._sums(gains, rows)):
+            if at not in line.conditions:
+                allowed = _best_set(self.columns[at], sums)
+                yield float(sums @ allowed), at, allowed
 
     def _gains(self, actions: frozenset[int], otherwise: Floats) -> Floats:
         """Of taking one of these. Where none is legal, the line is passed over."""
@@ -188,10 +174,8 @@ def _best_set(column: Column, sums: Floats) -> Flags:
     stop = int((running[1:] - np.minimum.accumulate(running[:-1])).argmax()) + 1
     start, last = int(running[:stop].argmin()), len(running) - 1
     slack = _FOR_A_CONDITION * abs(running[stop] - running[start]) / 2
-    start, stop = (
-        0 if running[0] - running[start] <= slack else start,
-        last if running[stop] - running[-1] <= slack else stop,
-    )
+    start = 0 if running[0] - running[start] <= slack else start
+    stop = last if running[stop] - running[-1] <= slack else stop
     return column.between(column.edges[start], column.edges[stop])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from headstart.advice.loading import load_advice, sources_of
-from headstart.advice.rule_sheets import RuleReader
+from headstart.advice.rule_sheets import RuleReader, advice_from_rules
 from headstart.checks import check_count, check_seed
 from headstart.errors import InputError
 from headstart.evaluation.gain import Gain
@@ -21,7 +21,10 @@ from headstart.refining.judges.judge import Judge
 from headstart.refining.lines import Decider, Lines
 from headstart.refining.refinement import Refinement
 from headstart.refining.search import Search
-from headstart.refining.settings import OnLog, OnSimulator, OnTable, Setting
+from headstart.refining.settings.on_log import OnLog
+from headstart.refining.settings.on_simulator import on_simulator
+from headstart.refining.settings.on_table import OnTable
+from headstart.refining.settings.setting import Setting
 from headstart.refining.sheets import SheetLayout, editable_sheet
 
 _MORE_LINES, _LINES_AFRESH, _MOST_LINES = 6, 8, 10_000
@@ -63,24 +66,24 @@ def refine(
         search = Search(judge, layout.columns, most_lines, progress.advance)
         sheet = search.polish(search.shortened(layout.original) if reader else search.draft())
         if better_judge := setting.judge_after_rehearsal(Decider([sheet], layout.columns, judge.n_actions)):
-            sheet = replace(search, judge=(judge := better_judge)).polish(sheet)
+            judge = better_judge
+            sheet = replace(search, judge=judge).polish(sheet)
         draft = _fewest(layout, sheet, judge, most_lines)
 
     gain, rejected = setting.gain(layout.frame(draft.sheet)), None
     is_too_long = len(layout.original) > most_lines
     if reader is not None and not is_too_long and not _is_shown(gain):
-        gain, rejected = gain.of_no_change(), gain if draft.edits else None
-        draft = replace(draft, edits=[], shares=np.zeros(0))
-    name = problem.name
+        rejected = gain if draft.edits else None
+        gain, draft = gain.of_no_change(), replace(draft, edits=[], shares=np.zeros(0))
     found = Refinement(
-        name,
-        setting.problem,
-        draft,
-        gain,
-        _is_shown(gain),
-        rejected,
-        setting.steps_taken,
-        _baseline(problem, rules, reader),
+        name=problem.name,
+        problem=setting.problem,
+        draft=draft,
+        gain=gain,
+        is_better=_is_shown(gain),
+        rejected=rejected,
+        env_steps=setting.steps_taken,
+        baseline=_baseline(problem, rules, reader),
     )
     if out is not None:
         found.save(out)
@@ -94,17 +97,15 @@ def _setting(
         raise InputError(f"refine takes what load_problem or load_log gave, not {source!r:.80}")
     problem = source.problem if isinstance(source, Log) else source
     rules = rules.rules if isinstance(rules, Refinement) else rules
-    advice = (
-        load_advice(rules, problem, encoding=encoding)
-        if isinstance(rules, str | Path | pd.DataFrame)
-        else rules
-    )
-    reader = editable_sheet(rules, problem, encoding)
+    advice, reader = rules, editable_sheet(rules, problem, encoding)
+    if reader is not None:
+        advice = advice_from_rules(reader.sheet, problem, None)
+    elif isinstance(rules, str | Path | pd.DataFrame):
+        advice = load_advice(rules, problem, encoding=encoding)
     if isinstance(source, Log):
         return OnLog(source, advice, seed), reader
-    return (OnTable if problem.table else OnSimulator)(
-        problem, sources_of(advice, problem), seed, steps
-    ), reader
+    on_problem = OnTable if problem.table else on_simulator
+    return on_problem(problem, sources_of(advice, problem), seed, steps), reader
 
 
 def _fewest(layout: SheetLayout, sheet: Lines, judge: Judge, most_lines: int) -> Draft:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from headstart.files.writing import fill_new_folder, stem_of
 from headstart.refining import reporting
-from headstart.refining.findings import Findings
+from headstart.refining.findings import RefinementFindings
 
 
-class Refinement(Findings):
-    """The `Findings` of `refine`, to print or to save."""
+class Refinement(RefinementFindings):
+    """The `RefinementFindings` of `refine`, to print or to save."""
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the sheet, the edits and the report to a new folder, and return it."""

@@ -10,7 +10,7 @@ from headstart.arrays import Floats
 from headstart.files.writing import printable, write_csv
 from headstart.problems.problem import NO_ACTION
 from headstart.refining.columns import Column
-from headstart.refining.findings import Findings
+from headstart.refining.findings import RefinementFindings
 from headstart.report.differences import Decisions, plot_differences
 from headstart.report.gains import change_in_words, gain_in_words, worth_in_words
 from headstart.report.page import Section, write_report
@@ -28,7 +28,7 @@ _PICTURE = (
 )
 
 
-def summary(found: Findings) -> str:
+def summary(found: RefinementFindings) -> str:
     """For a terminal."""
     if found.draft.layout.reader is None:
         return f"{_headline(found)}\n\n{text_table(found.rules)}"
@@ -45,7 +45,7 @@ def summary(found: Findings) -> str:
     return "\n".join([_headline(found), *text_table(pd.DataFrame(rows), widest=_WIDEST_LINE).split("\n")[1:]])
 
 
-def save(found: Findings, folder: Path, command: str) -> None:
+def save(found: RefinementFindings, folder: Path, command: str) -> None:
     write_csv(found.rules, folder / "rules.csv")
     write_csv(found.edits, folder / "edits.csv")
     found.to_policy().save(folder / "policy.npz")
@@ -64,7 +64,7 @@ def save(found: Findings, folder: Path, command: str) -> None:
     )
 
 
-def _headline(found: Findings) -> str:
+def _headline(found: RefinementFindings) -> str:
     gain, discount, count = found.gain, found.problem.discount, len(found.draft.edits)
     if found.draft.layout.reader is None:
         text = gain_in_words(
@@ -88,7 +88,7 @@ def _signed(number: float) -> str:
     return "+" * (number >= 0) + format_cell(float(f"{number:.3g}"))
 
 
-def _edits(found: Findings) -> pd.DataFrame:
+def _edits(found: RefinementFindings) -> pd.DataFrame:
     edits = found.edits
     return pd.DataFrame(
         {
@@ -102,11 +102,11 @@ def _edits(found: Findings) -> pd.DataFrame:
     )
 
 
-def _picture(found: Findings) -> "Figure":
+def _picture(found: RefinementFindings) -> "Figure":
     draft = found.draft
     tested = sorted({at for slot in draft.slots for line in slot if line for at in line.conditions})
     columns = [draft.layout.columns[at] for at in tested] or draft.layout.columns
-    states = pd.DataFrame({column.heading: _shown(column, column.values(draft.x)) for column in columns})
+    states = pd.DataFrame({column.heading: _shown(column, column.values(draft.met.x)) for column in columns})
     decided = (draft.decided(edits).options for edits in ((), draft.edits))
     before, after = (np.where(each.sum(axis=1) == 1, each.argmax(axis=1), NO_ACTION) for each in decided)
     return plot_differences(Decisions(states, before, after), found.problem.actions, ("Today", "Proposed"))
@@ -118,7 +118,7 @@ def _shown(column: Column, values: Floats) -> pd.Series:
     return pd.Series(values).astype("Int64" if column.feature.kind == "whole" else float)
 
 
-def _sureness(found: Findings) -> str:
+def _sureness(found: RefinementFindings) -> str:
     if not (episodes := found.gain.episodes):
         return f"The figures are exact: they come from the transition table of {printable(found.name)}."
     if found.env_steps:

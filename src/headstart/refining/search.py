@@ -50,16 +50,14 @@ class Search:
         """To the most lines allowed, by deleting those that are missed least."""
         while len(sheet) > self.most_lines:
             proposer = Proposer(self.judge.visits(sheet, self.columns), self.columns)
-            options = sorted(_deletions(sheet), key=lambda each: proposer.losses_of(each)[1].sum())[
-                :_TRIED_AT_ONCE
-            ]
+            options = sorted(_deletions(sheet), key=proposer.loss_of)[:_TRIED_AT_ONCE]
             sheet = options[int(self.judge.gains(sheet, options, self.columns)[0].argmax())]
         return sheet
 
     def _better_than(self, sheet: Lines) -> Lines | None:
         proposer = Proposer(self.judge.visits(sheet, self.columns), self.columns)
         proposals = proposer.proposals(sheet, may_insert=len(sheet) < self.most_lines)
-        least = _LEAST_GAIN * proposer.losses_of(sheet)[1].sum()
+        least = _LEAST_GAIN * proposer.loss_of(sheet)
         proposals = [each for each in proposals if each.gain]
         batches = [
             proposals[at : at + _TRIED_AT_ONCE] for at in range(0, _TRIES * _TRIED_AT_ONCE, _TRIED_AT_ONCE)
@@ -90,13 +88,13 @@ class Search:
     def _imitation(self, proposer: Proposer) -> Lines:
         """Grown past its length, and then cut back."""
         always = (Line({}, frozenset([action])) for action in range(self.judge.n_actions))
-        sheet: Lines = (min(always, key=lambda line: proposer.losses_of((line,))[1].sum()),)
+        sheet: Lines = (min(always, key=lambda line: proposer.loss_of((line,))),)
         for most in self.most_lines + _SPARE_LINES, self.most_lines:
             while len(sheet) > most:
-                sheet = min(_deletions(sheet), key=lambda each: proposer.losses_of(each)[1].sum())
+                sheet = min(_deletions(sheet), key=proposer.loss_of)
             for _ in range(_ROUNDS_FOR_A_LINE * most):
                 best = proposer.proposals(sheet, may_insert=len(sheet) < most)[:1]
-                if not best or best[0].gain <= _LEAST_GAIN * proposer.losses_of(sheet)[1].sum():
+                if not best or best[0].gain <= _LEAST_GAIN * proposer.loss_of(sheet):
                     break
                 sheet = best[0].sheet
         return sheet
@@ -109,12 +107,9 @@ def _deletions(sheet: Lines) -> list[Lines]:
 
 def _pooled(seen: Sequence[Visits]) -> Visits:
     """The best policy's visits count for half. A draft's are thinned, so that the pool stays small."""
-    every, parts = max(len(seen) - 1, 1) if len(seen[0].x) > 1000 else 1, []
-    for number, visits in enumerate(seen):
-        part = Visits(*(None if each is None else each[:: every if number else 1] for each in visits))  # type: ignore[arg-type]
-        parts.append(
-            part._replace(weights=part.weights / part.weights.sum() / (len(seen) - 1 if number else 1))
-        )
-    pool = Visits(*(None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)))  # type: ignore[arg-type]
+    best, *drafts = seen
+    every = max(len(drafts), 1) if len(best.x) > 1000 else 1
+    parts = [best.weighing(1), *(each.thinned(every).weighing(1 / len(drafts)) for each in drafts)]
+    pool = Visits.joined(parts)
     nudge = _FOR_DISAGREEING * np.median(pool.regrets.max(axis=1))
     return pool._replace(regrets=pool.regrets + nudge * (pool.regrets > 1e-6 * nudge))

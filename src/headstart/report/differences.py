@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from headstart.arrays import Floats, Ints
+from headstart.arrays import Flags, Floats, Ints
 from headstart.problems.labels import Labels
 from headstart.report.drawing import COLOURS, label_font, plain_text
 
@@ -42,23 +42,21 @@ def plot_differences(decisions: Decisions, actions: Labels, titles: tuple[str, s
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
-    across, down = _telling_axes(decisions)
-    cell, size = down.cell * across.size + across.cell, down.size * across.size
-    grids = [
-        _commonest(cell, each, size).reshape(down.size, -1) for each in (decisions.before, decisions.after)
-    ]
-    differs = decisions.before != decisions.after
-    if np.array_equal(grids[0], grids[1], equal_nan=True) and 0 < differs.sum() < len(
-        differs
-    ):  # outvoted in every cell
-        figure = plot_differences(Decisions(*(each[differs] for each in decisions)), actions, titles)
-        figure.suptitle("Only the situations in which the two differ")
-        return figure
+    states, before, after = decisions
+    differs = before != after
+    across, down = _telling_axes(states, pd.factorize(before * (after.max() + 2) + after)[0])
+    grids = [_commonest(across, down, each, np.ones_like(differs)) for each in (before, after)]
+    is_outvoted = np.array_equal(grids[0], grids[1], equal_nan=True) and differs.any()
+    if is_outvoted:  # in every cell, so the panels would be alike
+        across, down = _telling_axes(states, differs.astype(np.int64))
+        grids = [_commonest(across, down, each, differs) for each in (before, after)]
     shown = np.unique(np.r_[grids[0].ravel(), grids[1].ravel()])
     shown = shown[~np.isnan(shown)].astype(np.int64)
     colours = _colours(shown)
 
     figure = Figure(figsize=(9, 4.6 if down.size > 1 else 2.2), dpi=120, layout="constrained")
+    if is_outvoted:
+        figure.suptitle("Only the situations in which the two differ")
     panels = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
     for ax, grid, title in zip(panels, grids, titles, strict=True):
         places = np.where(np.isnan(grid), np.nan, np.searchsorted(shown, np.nan_to_num(grid)))
@@ -76,15 +74,14 @@ def plot_differences(decisions: Decisions, actions: Labels, titles: tuple[str, s
     return figure
 
 
-def _telling_axes(decisions: Decisions) -> tuple[_Axis, _Axis]:
-    """The pair of features whose cells best predict the two actions."""
-    both = pd.factorize(decisions.before * (decisions.after.max() + 2) + decisions.after)[0]
-    axes = [_axis(str(name), cells) for name, cells in decisions.states.items()]
-    axes = sorted(axes, key=lambda axis: -_purity(axis.cell, both))[:_MOST_PAIRED]
+def _telling_axes(states: pd.DataFrame, label: Ints) -> tuple[_Axis, _Axis]:
+    """The pair of features whose cells best predict each state's label."""
+    axes = [_axis(str(name), cells) for name, cells in states.items()]
+    axes = sorted(axes, key=lambda axis: -_purity(axis.cell, label))[:_MOST_PAIRED]
     if len(axes) == 1:
-        return axes[0], _Axis("", 0 * both, 1, {})
+        return axes[0], _Axis("", 0 * label, 1, {})
     return max(
-        combinations(axes, 2), key=lambda pair: _purity(pair[0].cell * pair[1].size + pair[1].cell, both)
+        combinations(axes, 2), key=lambda pair: _purity(pair[0].cell * pair[1].size + pair[1].cell, label)
     )
 
 
@@ -121,12 +118,12 @@ def _axis(name: str, cells: pd.Series) -> _Axis:
     )
 
 
-def _commonest(cell: Ints, action: Ints, size: int) -> Floats:
-    counts = (
-        pd.DataFrame({"cell": cell, "action": action}).value_counts().reset_index().drop_duplicates("cell")
-    )
-    grid = np.full(size, np.nan)
-    grid[counts["cell"]] = counts["action"]
+def _commonest(across: _Axis, down: _Axis, action: Ints, counted: Flags) -> Floats:
+    """Down x across: the commonest action among the `counted` states; NaN where there are none."""
+    taken = pd.DataFrame({"row": down.cell, "column": across.cell, "action": action})[counted]
+    counts = taken.value_counts().reset_index().drop_duplicates(["row", "column"])
+    grid = np.full((down.size, across.size), np.nan)
+    grid[counts["row"], counts["column"]] = counts["action"]
     return grid
 
 

@@ -64,10 +64,8 @@ class Agent:
         self._chosen, self._state = chosen, int(batch.cursors["state"][0])
         live, masks, self._needs_mask = self.problem.dynamics, None, False
         if isinstance(live, LiveDynamics) and live.uses_masks:
-            masks, self._needs_mask = (
-                MaskReader(live.actions.coding),
-                live.env.has_wrapper_attr("action_masks"),
-            )
+            masks = MaskReader(live.actions.coding)
+            self._needs_mask = live.env.has_wrapper_attr("action_masks")
         self._interpreter = Interpreter(batch.states.numbering(), masks, batch.setup.legal)
         self._encode, self._is_live = encoder_for(self.problem.actions), live.is_live
         self._has_action: Any = None if self._is_live else self.problem.legal.any(axis=1).tolist()

@@ -30,9 +30,11 @@ class PythonBatch(Batch):
 
     def _policy_keeper(self, marks: int) -> tuple[Callable[[int], object], Callable[[], Policies]]:
         kept: list[Policies] = []
-        return lambda _: kept.append(
-            self.policies()
-        ), lambda: np.stack(kept, axis=1) if kept else np.empty((1, 0))
+
+        def all_kept() -> Policies:
+            return np.stack(kept, axis=1) if kept else np.empty((1, 0))
+
+        return lambda _: kept.append(self.policies()), all_kept
 
     def policies(self) -> Policies:
         """On a table, the policy's action in each state, which can be scored exactly."""

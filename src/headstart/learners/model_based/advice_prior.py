@@ -20,7 +20,7 @@ from headstart.engine.contracts import Transition
 from headstart.guidance.setup import Setup
 from headstart.jit.batching import per_run
 from headstart.jit.compiling import Part, index
-from headstart.learners.model_based.model import END, Model
+from headstart.learners.model_based.model import END, CountModel
 
 FIRST_TRUST = 0.7
 _PRIOR_STATES = 3.0  # what the first trust counts for
@@ -44,7 +44,7 @@ class AdvicePrior(Part):
     momentum: Floats  # sources x actions: by how much each action has lately raised the potential
     shares: Floats  # w, of the source and state last read
 
-    def read(self, model: Model, source: int, state: int) -> int:
+    def read(self, model: CountModel, source: int, state: int) -> int:
         """Put what the source says into `shares`. Returns L, or 0 if it is silent."""
         legal, total = 0, 0.0
         for action in range(len(self.shares)):
@@ -59,7 +59,7 @@ class AdvicePrior(Part):
             self.shares[action] /= total
         return legal
 
-    def _look_ahead(self, model: Model, source: int, state: int) -> float:
+    def _look_ahead(self, model: CountModel, source: int, state: int) -> float:
         """Potentials prefer the tried action of the best r + γΦ(s'), if it climbs or all have been tried.
 
         Otherwise they prefer the untried action that has lately climbed most in other states.
@@ -87,7 +87,7 @@ class AdvicePrior(Part):
             total += self.shares[action]
         return total
 
-    def update_potentials(self, model: Model, transition: Transition, estimates: Records) -> None:
+    def update_potentials(self, model: CountModel, transition: Transition, estimates: Records) -> None:
         """What potentials advise depends on what has been seen, so each step may change it."""
         if self.potentials.shape[1]:
             for source in range(len(self.sources)):
@@ -100,7 +100,9 @@ class AdvicePrior(Part):
                     ) / 2
             self.set_priors(model, index(transition.state), estimates)
 
-    def _one_step_value(self, model: Model, source: int, state: int, pair: Record) -> tuple[float, float]:
+    def _one_step_value(
+        self, model: CountModel, source: int, state: int, pair: Record
+    ) -> tuple[float, float]:
         """The mean of r + γΦ(s'), and whether that is a step up. An ending counts by its reward."""
         total, climb, at = 0.0, 0.0, pair.first
         while at:
@@ -113,7 +115,7 @@ class AdvicePrior(Part):
             at = outcome.next
         return total / pair.visits, climb
 
-    def set_priors(self, model: Model, state: int, estimates: Records) -> None:
+    def set_priors(self, model: CountModel, state: int, estimates: Records) -> None:
         """Each action's prior odds of being best: 1 for the favourite, and 0 only if it is not legal."""
         for action in range(len(estimates)):
             estimates[action].prior = model.legal[state, action]
@@ -128,7 +130,7 @@ class AdvicePrior(Part):
                 if model.legal[state, action]:
                     estimates[action].prior = max(estimates[action].prior / highest, 1e-12)
 
-    def pool(self, model: Model, state: int) -> float:
+    def pool(self, model: CountModel, state: int) -> float:
         """Put the sum of the sources' stated shares into `shares`, and return the largest; 0 if silent."""
         largest = 0.0
         for action in range(len(self.shares)):
@@ -138,7 +140,7 @@ class AdvicePrior(Part):
             largest = max(largest, self.shares[action])
         return largest
 
-    def add_evidence(self, model: Model, state: int, likelihoods: Floats) -> None:
+    def add_evidence(self, model: CountModel, state: int, likelihoods: Floats) -> None:
         """Take the evidence of one state, where `likelihoods` is L p(a)."""
         for source in range(len(self.sources)):
             if self.read(model, source, state):

@@ -18,7 +18,7 @@ from headstart.jit.compiling import index, kernel
 from headstart.learners.learner import Learner
 from headstart.learners.model_based.advice_prior import advice_prior
 from headstart.learners.model_based.convergence import FEWEST_ROUNDS, converge
-from headstart.learners.model_based.model import Model, empty_model, extended
+from headstart.learners.model_based.model import CountModel, empty_model, extended
 from headstart.learners.model_based.optimism import Optimism, fresh_optimism
 from headstart.learners.model_based.values import Values, initial_values
 from headstart.learners.safe_improvement.agent import FREE_EXPLORING, Improvable, safe_agent
@@ -35,7 +35,7 @@ _MARKS, _MARK_RATIO = 160, 1.2  # trust is noted each time the steps have grown 
 
 
 class ModelAgent(Improvable):
-    model: Model
+    model: CountModel
     values: Values
     optimism: Optimism
     converged: Values  # a copy that `update_policy` takes to convergence, so that looking changes nothing

@@ -4,7 +4,7 @@ import math
 
 from headstart.arrays import Record
 from headstart.jit.compiling import inline
-from headstart.learners.model_based.model import Model
+from headstart.learners.model_based.model import CountModel
 from headstart.learners.model_based.values import Values
 
 _WORK, _LEAST_WORK, _MOST_WORK = 10, 400_000, 10_000_000  # pairs and outcomes: for each step so far; in all
@@ -19,7 +19,7 @@ def tolerance(summary: Record) -> float:
 
 
 @inline
-def converge(values: Values, model: Model) -> None:
+def converge(values: Values, model: CountModel) -> None:
     """Iterate until the changes still to come, taken as a geometric series, are negligible."""
     work, earlier = min(_LEAST_WORK + _WORK * model.totals.steps, _MOST_WORK), 0.0
     for _ in range(min(max(work // model.size(), FEWEST_ROUNDS), _MOST_ROUNDS) if model.totals.steps else 0):

@@ -53,7 +53,7 @@ _NOISE_PRIOR = 4.0  # what the whole problem's noise counts for, in tries
 _FITTED_VISITS = 64  # after this many, a pair's own counts outweigh α
 
 
-class Model(Part):
+class CountModel(Part):
     legal: Flags
     discount: float
     visited_index: Indices  # 0 for a state not yet met
@@ -191,10 +191,10 @@ class Model(Part):
         )
 
 
-def empty_model(setup: Setup, discount: float) -> Model:
+def empty_model(setup: Setup, discount: float) -> CountModel:
     runs, (states, actions) = setup.runs, setup.shape
     visited_states = min(_FIRST_STATES, states + 1)
-    return Model(
+    return CountModel(
         legal=setup.legal,
         discount=discount,
         visited_index=per_run(np.zeros((runs, states), np.uint32)),

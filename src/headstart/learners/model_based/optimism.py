@@ -24,7 +24,7 @@ from headstart.arrays import Floats, Record
 from headstart.engine.prng import PRNGKey, below, fold_in
 from headstart.jit.batching import memo, per_run, rows_of
 from headstart.jit.compiling import Part, index
-from headstart.learners.model_based.model import Model, extended
+from headstart.learners.model_based.model import CountModel, extended
 from headstart.learners.model_based.values import Values
 
 _BONUS, _BONUS_GROWTH = 0.75, 0.3  # errors; and the power of a state's tries by which that grows
@@ -44,7 +44,7 @@ class Optimism(Part):
     bonus_scales: Floats  # errors in a bonus, by visited state
     levels: Record
 
-    def meet(self, model: Model, visited: int) -> None:
+    def meet(self, model: CountModel, visited: int) -> None:
         """Take in a new visited state, or a new try in an old one."""
         self.bonus_scales[visited] = (
             _BONUS * (1 + model.visited_states[visited].visits / model.legal.shape[1]) ** _BONUS_GROWTH
@@ -52,7 +52,7 @@ class Optimism(Part):
         if not model.visited_states[visited].visits:
             self.upper_bounds[visited] = self.levels.v_max
 
-    def update_v_max(self, model: Model, values: Values) -> None:
+    def update_v_max(self, model: CountModel, values: Values) -> None:
         """Set V_max and the strength of damping, after a round of planning."""
         totals, summary = model.totals, values.summary
         for visited in range(1, totals.visited_states):
@@ -63,15 +63,14 @@ class Optimism(Part):
             (span or abs(totals.most_reward) or 1e-50) * horizon * (totals.steps / totals.tried) ** 2
         )
         self.levels.plain_v_max = summary.highest + _HEADROOM * math.sqrt(summary.dispersion)
-        self.levels.v_max = self.levels.plain_v_max + _UNSEEN_RETURN * unseen_return / (
-            1 + max(totals.stale, 0)
-        )
+        unseen = _UNSEEN_RETURN * unseen_return / (1 + max(totals.stale, 0))
+        self.levels.v_max = self.levels.plain_v_max + unseen
         # Where one try settles an action, little is saved by not trying it.
         tested = summary.tests / (summary.tests + _TESTS_TO_DAMP)
         self.levels.damping = _DAMPING * tested * model.randomness()
         self.levels.decay = 1 + _DECAY_BY_TIME * totals.steps / totals.visited_states
 
-    def upper_bound(self, model: Model, values: Values, visited: int, action: int) -> float:
+    def upper_bound(self, model: CountModel, values: Values, visited: int, action: int) -> float:
         pair, estimate, levels = model.pairs[visited, action], values.estimates[visited, action], self.levels
         if not pair.visits:
             return float(levels.v_max)
@@ -87,20 +86,20 @@ class Optimism(Part):
             bound -= excess * levels.damping * odds / (decay + levels.damping * odds)
         return float(bound)
 
-    def back_up(self, model: Model, values: Values, visited: int) -> None:
+    def back_up(self, model: CountModel, values: Values, visited: int) -> None:
         best = -math.inf
         for action in range(model.legal.shape[1]):
             if values.estimates[visited, action].prior:
                 best = max(best, self.upper_bound(model, values, visited, action))
         self.upper_bounds[visited] = best if best > -math.inf else values.v[visited]
 
-    def sweep(self, model: Model, values: Values) -> None:
+    def sweep(self, model: CountModel, values: Values) -> None:
         """Back up every visited state, in the opposite order to last time."""
         self.levels.forwards, visited_states = not self.levels.forwards, model.totals.visited_states
         for turn in range(1, visited_states):
             self.back_up(model, values, index(turn if self.levels.forwards else visited_states - turn))
 
-    def choose(self, model: Model, values: Values, visited: int, key: PRNGKey) -> int:
+    def choose(self, model: CountModel, values: Values, visited: int, key: PRNGKey) -> int:
         """The action of the highest bound. Ties go to the untried, then to the advised, then to chance."""
         estimates, levels = values.estimates[visited], self.levels
         chosen, best, precedence, tied = 0, -math.inf, 0.0, 0
@@ -127,7 +126,7 @@ class Optimism(Part):
         )
 
 
-def fresh_optimism(model: Model) -> Optimism:
+def fresh_optimism(model: CountModel) -> Optimism:
     runs, visited_states = rows_of(model.visited_states).shape
     return Optimism(
         upper_bounds=per_run(np.zeros((runs, visited_states))),

@@ -20,7 +20,7 @@ from headstart.jit.batching import memo, per_run, rows_of
 from headstart.jit.compiling import Part, index
 from headstart.learners.model_based.advice_prior import AdvicePrior
 from headstart.learners.model_based.estimates import ESTIMATE, greedy_action, write_likelihoods
-from headstart.learners.model_based.model import Model, extended
+from headstart.learners.model_based.model import CountModel, extended
 
 _DISPERSION_PRIOR = 0.25  # what the whole problem's dispersion counts for, in actions
 _EVALUATIONS = 4  # sweeps over the greedy actions alone, after each over all pairs
@@ -40,12 +40,12 @@ class Values(Part):
     likelihoods: Floats  # by action: room for the evidence of one state on the advice
     summary: Record
 
-    def meet(self, model: Model, visited: int, value: float) -> None:
+    def meet(self, model: CountModel, visited: int, value: float) -> None:
         """Take in a new state, at a first guess of its value."""
         self.v[visited] = value
         self.advice_prior.set_priors(model, model.visited_states[visited].state, self.estimates[visited])
 
-    def back_up(self, model: Model, visited: int) -> tuple[float, float]:
+    def back_up(self, model: CountModel, visited: int) -> tuple[float, float]:
         """Estimate the actions of one state afresh. Returns its own dispersion, as a sum and a count."""
         pairs, estimates, here = model.pairs[visited], self.estimates[visited], self.states[visited]
         tried, total, squares, here.is_explored = 0, 0.0, 0.0, True
@@ -68,7 +68,9 @@ class Values(Part):
         self.v[visited] = estimates[here.greedy].q
         return squares, count
 
-    def _estimate(self, model: Model, pair: Record, estimate: Record, mean: float, dispersion: float) -> None:
+    def _estimate(
+        self, model: CountModel, pair: Record, estimate: Record, mean: float, dispersion: float
+    ) -> None:
         if pair.visits and estimate.prior:
             estimate.missing_mass = model.missing_mass(pair)
             estimate.q += estimate.missing_mass * (mean - estimate.q)
@@ -78,7 +80,7 @@ class Values(Part):
             estimate.q, variance = mean, dispersion
         estimate.error = math.sqrt(variance) + self.summary.tie
 
-    def iterate(self, model: Model) -> None:
+    def iterate(self, model: CountModel) -> None:
         """One round of modified policy iteration over the whole model, and one update of the trust."""
         summary, count, is_advised = self.summary, model.totals.visited_states, len(self.advice_prior.sources)
         squares = actions = 0.0
@@ -103,7 +105,7 @@ class Values(Part):
         self._remove_drift(count, model.discount)
         self._summarise(count)
 
-    def _evaluate_greedy(self, model: Model, visited: int) -> None:
+    def _evaluate_greedy(self, model: CountModel, visited: int) -> None:
         """Back up the greedy action alone, solving at once for any chance that it stays in place."""
         here = self.states[visited]
         pair = model.pairs[visited, here.greedy]
@@ -154,7 +156,7 @@ class Values(Part):
         summary.lowest = min(worst, summary.typical)
         summary.tie = _ROUNDING * max(abs(highest), abs(lowest)) + 1e-100
 
-    def q_value(self, model: Model, state: int, action: int) -> float:
+    def q_value(self, model: CountModel, state: int, action: int) -> float:
         visited = model.visited_index[state]
         is_known = model.visited_states[visited].visits
         return float(self.estimates[visited, action].q if is_known else self.summary.typical)
@@ -178,7 +180,7 @@ class Values(Part):
         )
 
 
-def initial_values(model: Model, advice_prior: AdvicePrior) -> Values:
+def initial_values(model: CountModel, advice_prior: AdvicePrior) -> Values:
     runs, count, actions = rows_of(model.pairs).shape
     return Values(
         advice_prior=advice_prior,

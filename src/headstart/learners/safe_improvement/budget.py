@@ -24,7 +24,7 @@ _FIRST_PERIODS = 3  # of the advice, before anything is known of what it earns
 _SPENT, _SAVED = 0.5, 0.5
 
 
-class Budget(Part):
+class LossBudget(Part):
     max_loss: float  # infinite where there is no limit
     earnings: Records  # ledgers x policies: the reward for each unit. Mixed periods count as the explorer's.
     slack: Records  # by ledger, as the period began
@@ -92,8 +92,8 @@ class Budget(Part):
         return float(spare - max(rate - self.period.least_reward, 0.0))
 
 
-def full_budget(runs: int, max_loss: float | None) -> Budget:
-    return Budget(
+def full_budget(runs: int, max_loss: float | None) -> LossBudget:
+    return LossBudget(
         max_loss=math.inf if max_loss is None else float(max_loss),
         earnings=per_run(np.zeros((runs, 2, 4), MOMENTS)),
         slack=per_run(np.zeros((runs, 2), [("total", np.float64), ("saved", np.float64)])),

@@ -52,10 +52,8 @@ class Evidence(Part):
             seen.least_final_reward = min(seen.least_final_reward, reward)
             seen.largest_final_reward = max(seen.largest_final_reward, abs(reward))
         else:
-            seen.least_reward, seen.most_reward = (
-                min(seen.least_reward, reward),
-                max(seen.most_reward, reward),
-            )
+            seen.least_reward = min(seen.least_reward, reward)
+            seen.most_reward = max(seen.most_reward, reward)
 
     def extend(self, policy: int, transition: Transition) -> None:
         """Add a step to the trial."""

@@ -11,7 +11,7 @@ from headstart.arrays import Record
 from headstart.engine.contracts import Transition
 from headstart.jit.batching import memo
 from headstart.jit.compiling import Part
-from headstart.learners.safe_improvement.budget import Budget
+from headstart.learners.safe_improvement.budget import LossBudget
 from headstart.learners.safe_improvement.contest import Contest
 from headstart.learners.safe_improvement.evidence import ADVICE, CHALLENGER, EXPLORER, INCUMBENT
 
@@ -20,7 +20,7 @@ _FIRST_TRIAL_LIMIT = 1000  # steps, where there is no time limit
 
 class Periods(Part):
     contest: Contest
-    budget: Budget
+    budget: LossBudget
     period: Record
 
     def may_restart(self) -> bool:
@@ -89,7 +89,7 @@ class Periods(Part):
         return ADVICE if self.budget.is_overdrawn() else self.contest.returned_policy()
 
 
-def new_periods(runs: int, contest: Contest, budget: Budget, time_limit: int | None) -> Periods:
+def new_periods(runs: int, contest: Contest, budget: LossBudget, time_limit: int | None) -> Periods:
     return Periods(
         contest=contest,
         budget=budget,

@@ -60,9 +60,8 @@ class LogModel:
         self.visit_share: Floats = self.tries.sum(axis=1) / len(pair)
         self.behaviour = normalised(self.tries.astype(np.float64))
 
-        target = np.where(self.visit_share > 0, np.arange(states), self.elsewhere).astype(np.int32)[
-            next_state
-        ]
+        counts_as = np.where(self.visit_share > 0, np.arange(states), self.elsewhere).astype(np.int32)
+        target = counts_as[next_state]
         target[terminated] = self.end
         is_open = (next_state == BLANK) & ~terminated
         if is_open.any():  # such a step is left out, unless nothing else is known of its action
@@ -123,9 +122,12 @@ class LogModel:
         offsets = chain.indptr.astype(np.int64)
         offsets[self.end :] += len(visited)
         next_state = np.concatenate([chain.indices, visited], dtype=np.uint32, casting="unsafe")
-        chance, pay = np.append(chain.data, self.visit_share[visited]), np.repeat(reward, np.diff(offsets))
+        chance, rewards = (
+            np.append(chain.data, self.visit_share[visited]),
+            np.repeat(reward, np.diff(offsets)),
+        )
         table = Table(
-            self.shape[0], 1, offsets, next_state, chance, pay, next_state == self.end, self.visit_share
+            self.shape[0], 1, offsets, next_state, chance, rewards, next_state == self.end, self.visit_share
         )
         values = policy_values(table, np.where(table.legal[:, 0], 0, -1), self.discount)
         if not np.isfinite(values).all():

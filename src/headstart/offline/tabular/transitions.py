@@ -29,9 +29,8 @@ class LoggedTransitions:
         pair = _take_bits(keys, action_bits)
         links = _runs(keys).astype(np.int32)
         targets = _take_bits(keys, target_bits)
-        self._offsets = np.searchsorted(links, np.searchsorted(keys, np.arange(self._states + 1))).astype(
-            np.int32
-        )
+        first_outcomes = np.searchsorted(keys, np.arange(self._states + 1))
+        self._offsets = np.searchsorted(links, first_outcomes).astype(np.int32)
         keys *= actions
         pair += keys
         chance = samples.ravel().astype(np.float64)[pair]

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from headstart.arrays import Flags, Floats
 from headstart.problems.spaces.features import Feature
 from headstart.refining.columns import Column
@@ -26,6 +28,18 @@ class Visits(NamedTuple):
     regrets: Floats
     usual: Floats | None = None
 
+    @classmethod
+    def joined(cls, parts: Sequence["Visits"]) -> "Visits":
+        return cls._make(
+            None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)
+        )
+
+    def thinned(self, every: int) -> "Visits":
+        return Visits._make(None if each is None else each[::every] for each in self)
+
+    def weighing(self, total: float) -> "Visits":
+        return self._replace(weights=total * self.weights / self.weights.sum())
+
 
 class Judge(ABC):
     """
@@ -37,8 +51,11 @@ class Judge(ABC):
 
     features: Sequence[Feature]
     typical: Floats
-    n_actions: int
     errors_to_keep = 0.0
+
+    @property
+    @abstractmethod
+    def n_actions(self) -> int: ...
 
     @abstractmethod
     def visits(self, sheet: Lines | None, columns: Sequence[Column]) -> Visits:

@@ -44,7 +44,7 @@ class NetworkJudge(Judge):
     usual: Callable[[Floats], Floats] | None = None
 
     @property
-    def n_actions(self) -> int:  # type: ignore[override]
+    def n_actions(self) -> int:
         return self.plan.data.n_actions
 
     @property
@@ -61,19 +61,11 @@ class NetworkJudge(Judge):
         inputs, supported = inputs[rows], supported[rows]
         q = self.plan.values.q(inputs, supported)
         regrets = q.max(axis=1, keepdims=True) - q
-        regrets = np.where(
-            supported,
-            regrets,
-            np.nan_to_num(regrets, posinf=0).max(axis=1, keepdims=True) + self.plan.penalty,
-        )
+        unsupported = np.nan_to_num(regrets, posinf=0).max(axis=1, keepdims=True) + self.plan.penalty
+        regrets = np.where(supported, regrets, unsupported)
         weights = counts * total / _MOST_VISITS / self._episodes
-        return Visits(
-            self.rows_of(inputs),
-            self._legal(supported),
-            weights,
-            regrets,
-            self.usual(inputs) if self.usual else None,
-        )
+        usual = self.usual(inputs) if self.usual else None
+        return Visits(self.rows_of(inputs), self._legal(supported), weights, regrets, usual)
 
     def gains(
         self, sheet: Lines, rivals: Sequence[Lines], columns: Sequence[Column]
@@ -83,9 +75,8 @@ class NetworkJudge(Judge):
             some = rivals[first : first + SHEETS_AT_ONCE - 1]
             count = 4 * -(-(1 + len(some)) // 4)  # each number of rows compiles anew
             decider = Decider([*some, *[sheet] * (count - len(some))], columns, self.n_actions)
-            returns = np.sum(
-                [weights * reward for _, _, weights, reward in self._roll_out(decider, count)], axis=0
-            ).reshape(count, -1)
+            earned = [weights * reward for _, _, weights, reward in self._roll_out(decider, count)]
+            returns = np.sum(earned, axis=0).reshape(count, -1)
             found.append(returns[: len(some)] - returns[-1])
         gains = np.concatenate(found)
         return gains.mean(axis=1), gains.std(axis=1) / self._episodes**0.5
@@ -104,9 +95,8 @@ class NetworkJudge(Judge):
             z, reward, termination, next_supported = simulate_step(self._model, z, actions, noise)
             if self.usual is not None:
                 is_astray = ((z < plan.familiar[0]) | (z > plan.familiar[1])).any(axis=1)
-                reward = reward - plan.penalty * (
-                    is_astray * (1 - termination) + ~supported[np.arange(len(rows)), actions]
-                )
+                is_unsupported = ~supported[np.arange(len(rows)), actions]
+                reward = reward - plan.penalty * (is_astray * (1 - termination) + is_unsupported)
             yield inputs, supported, weights, reward
             inputs, supported = encoding.decode(z), next_supported
             inputs[:, self._are_whole] = inputs[:, self._are_whole].round()
@@ -136,9 +126,8 @@ class NetworkJudge(Judge):
 
     @cached_property
     def _length(self) -> int:
-        return min(
-            self.time_limit or _LONGEST, _LONGEST if self.plan.data.terminated.any() else _LONGEST_WITHOUT_END
-        )
+        longest = _LONGEST if self.plan.data.terminated.any() else _LONGEST_WITHOUT_END
+        return min(self.time_limit or longest, longest)
 
     @cached_property
     def _episodes(self) -> int:

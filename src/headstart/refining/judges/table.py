@@ -40,16 +40,15 @@ class TableJudge(Judge):
     errors_to_keep = 3.0
 
     @property
-    def n_actions(self) -> int:  # type: ignore[override]
+    def n_actions(self) -> int:
         return self.table.n_actions
 
     def visits(self, sheet: Lines | None, columns: Sequence[Column]) -> Visits:
         regrets, legal = self._regrets, self.table.legal
-        policy = (
-            np.eye(self.n_actions)[np.where(legal, regrets, np.inf).argmin(axis=1)]
-            if sheet is None
-            else self._policy(sheet, columns)
-        )
+        if sheet is None:
+            policy = np.eye(self.n_actions)[np.where(legal, regrets, np.inf).argmin(axis=1)]
+        else:
+            policy = self._policy(sheet, columns)
         weights = self._occupancy(policy)
         states = np.argsort(-weights)[: min(np.count_nonzero(weights), _MOST_VISITS)]
         usual = None if self.usual is None else self.usual[states]
@@ -69,11 +68,8 @@ class TableJudge(Judge):
         return values[1:] - values[0], errors
 
     def _policy(self, sheet: Lines, columns: Sequence[Column]) -> Floats:
-        return (
-            Decider([sheet], columns, self.n_actions)
-            .in_states(self.typical, self.table.legal)
-            .chances(self.usual)
-        )
+        decider = Decider([sheet], columns, self.n_actions)
+        return decider.in_states(self.typical, self.table.legal).chances(self.usual)
 
     def _occupancy(self, policy: Floats) -> Floats:
         table, pair = self.table, self._pair

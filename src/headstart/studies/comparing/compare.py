@@ -30,8 +30,8 @@ from headstart.runs.run import Run
 from headstart.studies.cells import Cell
 from headstart.studies.comparing.comparison import Comparison
 from headstart.studies.comparing.findings import GUIDED, WITHOUT_ADVICE
-from headstart.studies.comparing.plan import Plan
-from headstart.studies.comparing.trials import Finalist, Outcome, Trials, best_of
+from headstart.studies.comparing.plan import StepPlan
+from headstart.studies.comparing.trials import Finalist, TrialResults, Trials, best_of
 from headstart.studies.references import advice_alone, advised_policy, optimum
 from headstart.studies.results import Results
 from headstart.studies.runs import CellName, Runs
@@ -73,7 +73,7 @@ def compare(
     sources, chosen = sources_of(advice, problem), learner_for(problem, learner)
     sampling = 0 if chosen.runs_python else problem.choose_bins()
     cap = None if max_env_steps is None else max(max_env_steps - sampling, 1) if sampling else max_env_steps
-    plan = Plan.of(problem, chosen, (steps, episodes), seeds, cap)
+    plan = StepPlan.of(problem, chosen, (steps, episodes), seeds, cap)
     numbers, count = seed_list(plan.seeds, seed), worker_count(workers, executor)
     check_study_size(2, len(numbers), len(plan.budget.checkpoints))
     target = None if target is None else check_number("target", target)
@@ -125,7 +125,7 @@ def compare(
     return comparison
 
 
-def _announce(plan: Plan, learner: Learner, workers: int) -> None:
+def _announce(plan: StepPlan, learner: Learner, workers: int) -> None:
     """Say what a long comparison will take, before it starts."""
     steps = plan.budget.total
     seconds = math.ceil(2 * plan.seeds / workers) * learner.usual_seconds(steps)
@@ -137,12 +137,12 @@ def _announce(plan: Plan, learner: Learner, workers: int) -> None:
 
 def _run_arms(
     trials: dict[str, Trials], seeds: Any, workers: int, executor: Executor | None
-) -> dict[str, Outcome]:
-    arm_of: dict[Job[Outcome], str] = {}
+) -> dict[str, TrialResults]:
+    arm_of: dict[Job[TrialResults], str] = {}
     for name, each in trials.items():
         jobs = split_into_jobs(each.run, each.cell.training, each.cell.budget, seeds, workers)
         arm_of |= dict.fromkeys(jobs, name)
-    parts: dict[str, list[Outcome]] = {name: [] for name in trials}
+    parts: dict[str, list[TrialResults]] = {name: [] for name in trials}
     with Progress("Comparing", sum(job.size for job in arm_of)) as progress:
         run_jobs(
             list(arm_of),
@@ -152,7 +152,7 @@ def _run_arms(
             executor,
         )
     return {
-        name: Outcome(
+        name: TrialResults(
             Runs.gathered([part.runs for part in done]),
             [finalist for part in done for finalist in part.finalists],
             sum(part.env_steps for part in done),

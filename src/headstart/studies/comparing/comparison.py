@@ -4,11 +4,11 @@ from pathlib import Path
 
 from headstart.files.writing import fill_new_folder
 from headstart.studies.comparing import reporting
-from headstart.studies.comparing.findings import Findings
+from headstart.studies.comparing.findings import ComparisonFindings
 
 
-class Comparison(Findings):
-    """The `Findings` of `compare`, to print or to save."""
+class Comparison(ComparisonFindings):
+    """The `ComparisonFindings` of `compare`, to print or to save."""
 
     def save(self, out: str | Path | None = None, *, command: str = "") -> Path:
         """Write the report, the plot, the policy and the figures to a new folder, and return it."""

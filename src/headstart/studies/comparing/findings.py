@@ -30,7 +30,7 @@ WITHOUT_ADVICE, GUIDED = "without advice", "guided"
 _MISTAKES_LISTED = 20
 
 
-class Findings:
+class ComparisonFindings:
     """The best policy against the advice alone; and learning with the advice against learning without.
 
     Attributes:

@@ -22,7 +22,7 @@ _CURVES, _SELECTION = 0.35, 0.3
 
 
 @dataclass(frozen=True)
-class Plan:
+class StepPlan:
     """The runs of each arm, and how far each is scored.
 
     Attributes:

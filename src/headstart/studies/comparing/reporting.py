@@ -10,7 +10,7 @@ from headstart.report.drawing import save_picture
 from headstart.report.gains import gain_in_words, worth_in_words
 from headstart.report.page import Section, write_report
 from headstart.report.text import as_json, format_cell, text_table
-from headstart.studies.comparing.findings import Findings
+from headstart.studies.comparing.findings import ComparisonFindings
 from headstart.studies.run_sections import audit_sections, policy_picture, save_policy
 from headstart.studies.statistics import ROUNDING, Estimate
 from headstart.training.curves import scoring_horizon
@@ -23,7 +23,7 @@ _OPENINGS = {
 }
 
 
-def summary(comparison: Findings) -> str:
+def summary(comparison: ComparisonFindings) -> str:
     """The findings in plain words, for a terminal."""
     audit = [] if comparison.audit is None else [str(comparison.audit)]
     learning = [
@@ -35,13 +35,13 @@ def summary(comparison: Findings) -> str:
     return "\n\n".join(filter(None, [_headline(comparison), *audit, *learning]))
 
 
-def notebook_html(comparison: Findings) -> str:
+def notebook_html(comparison: ComparisonFindings) -> str:
     texts = (f"<p>{html.escape(text(comparison))}</p>" for text in (_headline, _verdict, _context))
     table: str = _table(comparison).to_html(index=False)
     return "".join(texts) + table
 
 
-def save(comparison: Findings, folder: Path, command: str) -> None:
+def save(comparison: ComparisonFindings, folder: Path, command: str) -> None:
     save_policy(comparison.to_policy(), folder)
     write_csv(comparison.curves, folder / "curves.csv")
     findings = {"format_version": _FORMAT_VERSION, **comparison.to_dict()}
@@ -73,7 +73,7 @@ def save(comparison: Findings, folder: Path, command: str) -> None:
     )
 
 
-def _headline(comparison: Findings) -> str:
+def _headline(comparison: ComparisonFindings) -> str:
     gain, discount = comparison.gain, comparison.problem.discount
     if gain.interval != (0, 0):
         return gain_in_words(gain, "Your advice earns", "The new policy earns", discount)
@@ -81,14 +81,14 @@ def _headline(comparison: Findings) -> str:
     return f"Your advice earns {worth}. Nothing better was found, so the policy returned earns the same."
 
 
-def _verdict(comparison: Findings) -> str:
+def _verdict(comparison: ComparisonFindings) -> str:
     unguided, guided, gap = vars(comparison.time_ahead).values()
     shares = f"guided runs were ahead for {guided.mean:.0%} of the steps, and behind for {unguided.mean:.0%}"
     interval = f"95% interval of the difference {max(gap.low, -1):.0%} to {min(gap.high, 1):.0%}"
     return f"{_OPENINGS[comparison.verdict]}: {shares} ({interval})."
 
 
-def _setting(comparison: Findings) -> str:
+def _setting(comparison: ComparisonFindings) -> str:
     problem, learner = comparison.problem, comparison.run.learner.name
     within = f" within {horizon:,} steps" if (horizon := scoring_horizon(problem)) else ""
     how = "exact" if problem.table else "sampled"
@@ -100,7 +100,7 @@ def _setting(comparison: Findings) -> str:
     )
 
 
-def _table(comparison: Findings) -> pd.DataFrame:
+def _table(comparison: ComparisonFindings) -> pd.DataFrame:
     names = "head start", f"steps to {format_cell(comparison.target)}", "mean while learning", "final value"
     rows = [
         (name, *map(_with_margin, vars(measure).values()))
@@ -109,7 +109,7 @@ def _table(comparison: Findings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["mean ± 95% margin", "without advice", "guided", "difference"])
 
 
-def _context(comparison: Findings) -> str:
+def _context(comparison: ComparisonFindings) -> str:
     lines = []
     if any(comparison.missed_target.values()):
         unguided, guided = comparison.missed_target.values()

@@ -15,7 +15,7 @@ from headstart.progress import Advance
 from headstart.runs.run import Run
 from headstart.storage.histories import packed_history, unpacked_history
 from headstart.studies.cells import Cell, runs_of
-from headstart.studies.comparing.plan import Plan
+from headstart.studies.comparing.plan import StepPlan
 from headstart.studies.runs import Runs
 from headstart.training.batch import Batch, History
 from headstart.training.curves import score
@@ -36,7 +36,7 @@ class Finalist(NamedTuple):
         return self.returns[:shared] - other.returns[:shared]
 
 
-class Outcome(NamedTuple):
+class TrialResults(NamedTuple):
     runs: Runs
     finalists: list[Finalist]
     env_steps: int
@@ -45,10 +45,10 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Trials:
     cell: Cell
-    plan: Plan
+    plan: StepPlan
     selection_seed: int
 
-    def run(self, seeds: Sequence[int], advance: Advance) -> Outcome:
+    def run(self, seeds: Sequence[int], advance: Advance) -> TrialResults:
         with self.cell.training.isolated() as training:
             batch = training.batch(seeds)
             history = batch.record(self.cell.budget, advance)
@@ -63,7 +63,9 @@ class Trials:
                     returns[run], steps = sample.discounted, steps + sample.steps
         arrays = _arrays_of(batch, history, values) if training.runs_python else None
         finalists = [Finalist(*each, arrays) for each in zip(seeds, returns, strict=True)]
-        return Outcome(runs_of(seeds, history, values), finalists, steps + int(history.steps[:, -1].sum()))
+        return TrialResults(
+            runs_of(seeds, history, values), finalists, steps + int(history.steps[:, -1].sum())
+        )
 
     def rebuilt(self, finalist: Finalist) -> tuple[Run, int]:
         """The finalist's run, and the steps that it took to have it again."""

@@ -137,10 +137,8 @@ def _upgrade(entry: dict[str, Any], cell: Cell, digests: dict[str, str]) -> None
         entry["closed"], entry["digests"]["learner"] = "by an earlier default learner", digests["learner"]
     is_same_name = entry["advice"] == [source.name for source in cell.advice]
     if is_same_name and not all(source.is_tabulated for source in cell.advice):
-        entry["closed"], entry["digests"]["advice"] = (
-            "whose advice saw only the middles of bins",
-            digests["advice"],
-        )
+        entry["closed"] = "whose advice saw only the middles of bins"
+        entry["digests"]["advice"] = digests["advice"]
     entry["format"] = FORMAT_VERSION
     if cell.problem.dynamics.is_live:
         entry["digests"]["problem"] = digests["problem"]

@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -63,16 +64,17 @@ def gain(name, seeds):
         if not better.is_better:
             yield seed, {"adopted": False, "gap closed": 0.0}
             continue
-        policy = better.to_policy()
-        own = returns(name, lambda states, policy=policy: greedy(policy, states), FOR_A_POLICY)
+        policy = partial(greedy, better.to_policy(), getattr(env.unwrapped, "legal_in", None))
+        own = returns(name, policy, FOR_A_POLICY)
         truth = whole + (own - best[: len(own)]).mean()  # the optimum's luck on the same episodes cancels
         measures = {"adopted": True, "gap closed": truth / whole, "error": better.gain.value - truth}
         yield seed, measures | judged(name, better.gain.interval, truth, own.var() + logged.var())
 
 
-def greedy(policy, states):
+def greedy(policy, legal_in, states):
     rows = np.array([[seen[each.name] for each in policy.columns.each] for seen in states], float)
-    return [policy.actions[action] for action in policy.chances(rows).argmax(axis=1).tolist()]
+    legal = np.array([legal_in(seen) for seen in states]) if legal_in else True
+    return [policy.actions[action] for action in policy.chances(rows, legal).argmax(axis=1).tolist()]
 
 
 def no_difference(rng, x):

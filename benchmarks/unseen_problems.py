@@ -95,7 +95,10 @@ class Admission(Cluttered):
         return {"queue": self.queue, "job": self.job}
 
     def info(self):
-        return {"action_mask": np.array([True, *[self.queue < self.ROOM] * 2])}
+        return {"action_mask": self.legal_in(self.real())}
+
+    def legal_in(self, seen):
+        return np.array([True, *[seen["queue"] < self.ROOM] * 2])
 
     def move(self, action, rng):
         if action and self.queue == self.ROOM:

@@ -56,6 +56,20 @@ def test_the_policy_generalises_and_its_gain_is_covered(better):
     assert 0.4 < low < 0.5 < high < 0.6  # the best earns 0.7, and the coin 0.2
 
 
+def test_the_policy_keeps_to_the_legal_actions(better):
+    policy, seen = better.to_policy(), {"tickets": 1, "income": None, "usage": 1.234, "plan": "basic"}
+    assert policy(seen, {"admissible_actions": ["<b>wait</b>", "call"]}) == "<b>wait</b>"
+    assert policy(seen, {"admissible_actions": ["call"]}) is None
+    with pytest.raises(hs.InputError, match="admissible_actions"):
+        policy(seen, {"action_mask": [1, 0]})
+
+
+def test_a_mask_indexes_the_actions_own_numbers():
+    log = pd.DataFrame({"state": "a", "action": [1, 3] * 20, "reward": 0})
+    policy = hs.improve(log, discount=0).to_policy()
+    assert policy.probabilities("a", {"action_mask": np.array([1, 0, 1, 1], np.int8)}) == {3: 1.0}
+
+
 def test_the_saved_policy_acts_without_jax_and_labels_stay_text(better, tmp_path):
     folder = better.save(tmp_path / "better")
     page = (folder / "report.html").read_text(encoding="utf-8")

@@ -13,7 +13,8 @@ from headstart.advice.advice import normalised
 from headstart.approximation.action_values import ActionValues
 from headstart.approximation.behaviour import Behaviour
 from headstart.approximation.flattening import unflatten
-from headstart.arrays import Floats, Ints
+from headstart.arrays import Flags, Floats, Ints
+from headstart.errors import InputError
 from headstart.files.archive import Arrays
 from headstart.policies.policy import Policy
 from headstart.policies.state_columns import StateColumns
@@ -30,17 +31,32 @@ class LoggedPolicy(Policy):
     uses_masks = False
 
     @abstractmethod
-    def chances(self, rows: Floats) -> Floats:
-        """Rows x actions; zeros where it is silent."""
+    def chances(self, rows: Floats, legal: Flags | bool = True) -> Floats:
+        """Rows x actions; zeros where it is silent, or the log supports no `legal` action."""
 
-    def probabilities(self, observation: Any) -> dict[Any, float] | None:
+    def probabilities(self, observation: Any, info: dict[str, Any] | None = None) -> dict[Any, float] | None:
         """Of each action that it may take; None in a state of which it knows nothing."""
-        chances = self.chances(self.columns.row(observation)[np.newaxis])[0]
+        chances = self.chances(self.columns.row(observation)[np.newaxis], self._legal(info))[0]
         return {self._labels[action]: chances.item(action) for action in np.flatnonzero(chances)} or None
 
     def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
-        chances = self.probabilities(observation)
+        chances = self.probabilities(observation, info)
         return chances and self._random.choices(list(chances), list(chances.values()))[0]
+
+    def _legal(self, info: dict[str, Any] | None) -> Flags | bool:
+        """A log may lack some actions, so a mask is matched to its labels."""
+        if info and (mask := info.get("action_mask")) is not None:
+            if not all(
+                isinstance(label, int | np.integer) and 0 <= label < len(mask) for label in self._labels
+            ):
+                raise InputError(
+                    f"an action_mask of {len(mask)} does not index the log's actions, "
+                    f"{self.actions.listed()}; list the legal ones as admissible_actions"
+                )
+            return np.asarray(mask, np.bool_)[np.array(self._labels, np.int64)]
+        if info and (listed := info.get("admissible_actions")) is not None:
+            return np.isin(np.arange(len(self.actions)), self.actions.find(list(listed)))
+        return True
 
     def __repr__(self) -> str:
         return f"<Policy: {len(self.columns.each):,} columns, {len(self.actions):,} actions>"
@@ -62,9 +78,9 @@ class LoggedTablePolicy(LoggedPolicy):
     rows: Floats
     table: Floats
 
-    def chances(self, rows: Floats) -> Floats:
+    def chances(self, rows: Floats, legal: Flags | bool = True) -> Floats:
         places = np.array([self._places.get(row.tobytes(), -1) for row in rows + 0.0], np.int64)
-        return self.table[places] * (places >= 0)[:, np.newaxis]
+        return normalised(self.table[places] * legal * (places >= 0)[:, np.newaxis])
 
     def to_frame(self) -> pd.DataFrame:
         """The state, the action and its probability, in the log's own labels."""
@@ -92,13 +108,13 @@ class LoggedNetworkPolicy(LoggedPolicy):
     least_chance: float
     penalty: float = 0.0
 
-    def chances(self, rows: Floats) -> Floats:
+    def chances(self, rows: Floats, legal: Flags | bool = True) -> Floats:
         usual = self.usual_chances(rows)
+        options = supported(usual, self.least_chance) & legal
         if not self._values:
-            return normalised(usual * supported(usual, self.least_chance))
-        return np.asarray(
-            np.eye(len(self.actions))[penalised_greedy(self.q(rows, usual), usual, self.penalty)]
-        )
+            return normalised(usual * options)
+        actions = penalised_greedy(np.where(options, self.q(rows, usual), -np.inf), usual, self.penalty)
+        return np.asarray(np.eye(len(self.actions))[actions] * options)
 
     def usual_chances(self, rows: Floats) -> Floats:
         inputs = self.columns.inputs(rows)

@@ -12,6 +12,7 @@ demo: .venv/installed
 
 # The halves run side by side, as two workers on one half would each compile the same code.
 test: lint
+	$(BIN)/python -m compileall -q src
 	$(MAKE) --jobs 2 test-kernels test-rest
 
 test-kernels: .venv/installed-dev

@@ -116,3 +116,17 @@ def test_a_minari_dataset_is_a_log(tmp_path, monkeypatch):
         log = hs.load_log(source)
         assert (len(log), log.episodes, log.terminated.sum()) == (sum(lengths), 3, 3)
         assert len(log.columns.each) == 4
+
+
+def test_the_interval_allows_for_weight_that_is_truncated():
+    """Half of the customers lose by the offer, but were so seldom made one that their weights are cut."""
+    rng, rows = np.random.default_rng(2), 2000
+    is_wary = rng.random(rows) < 0.5
+    chance = np.where(is_wary, 0.004, 0.5)
+    offered = rng.random(rows) < chance
+    log = pd.DataFrame({"usage": rng.random(rows), "action": 1 * offered})
+    log["propensity"] = np.where(offered, chance, 1 - chance)
+    log["reward"] = offered * np.where(is_wary, -5, 1)
+    found = hs.evaluate(hs.load_log(log, 0), lambda seen: 1)
+    assert found.interval[0] < -2 < found.interval[1]
+    assert "thin" in found.caveat

@@ -47,7 +47,7 @@ class Target(NamedTuple):
 class Coefficients(NamedTuple):
     to_value: Floats  # the coefficients of φ
     weigh: Callable[[Any], Floats]  # from φ to w
-    most_weight: float  # of wρ
+    total_weight: float = np.inf  # of wρ over the training rows, if it may be truncated
 
 
 class Basis(ABC):
@@ -124,7 +124,7 @@ class TableBasis(Basis):
         )
         if visits[is_trapped & (counts > 0)].sum() > _MOST_TRAPPED:
             raise EndlessError
-        return Coefficients(values * (self.given is None), lambda basis: basis @ (scale * visits), np.inf)
+        return Coefficients(values * (self.given is None), lambda basis: basis @ (scale * visits))
 
 
 class NetworkBasis(Basis):
@@ -188,14 +188,11 @@ class NetworkBasis(Basis):
             if ridge == _RIDGES[0] and len(factors) > 1:
                 break
 
-        # A product of extrapolations can be anything, so weights stop at √n times their mean (Ionides 2008).
-        most = len(self.log) ** 0.5 * abs(shares.sum()) / len(self.fold.training)
-
         def weigh(basis: Floats) -> Floats:
             earlier = np.prod([np.maximum(basis @ each, least) for each, least in factors[:-1]], axis=0)
             return np.asarray(earlier * (basis @ factors[-1][0]))
 
-        return Coefficients(inverse @ (weighed @ errors), weigh, most)
+        return Coefficients(inverse @ (weighed @ errors), weigh, abs(shares.sum()))
 
 
 def _never_ending(system: sparse.csr_array) -> Flags:

@@ -8,6 +8,9 @@ w(s) its discounted visits to s for each of the log's. The *score* of an episode
 Its mean is the value if either V or w is right, and errs only by the product of their errors. Both come of
 the one matrix Σ ρ φ (φ − γφ')ᵀ over the training rows, for a basis φ: V by least-squares temporal
 differences, and w from its transpose (Uehara, Huang and Jiang 2020).
+
+Fitted weights can be anything where the log is thin, so they stop at √n times their mean (Ionides 2008).
+V alone answers for the weight that this cuts off, with an error of at most that weight times the size of δ.
 """
 
 from collections.abc import Sequence
@@ -38,12 +41,14 @@ class EpisodeScores(NamedTuple):
         unsupported: For each step, the share that stands for going where the log did not. There the
             scores take the logged behaviour for the policy.
         extremes: 2 x actions: the lowest and the highest δ that each has met, in any state.
+        most_bias: That the truncation of weights can have caused.
     """
 
     scores: Floats
     weights: NDArray[Any]
     unsupported: NDArray[Any]
     extremes: Floats
+    most_bias: float
 
 
 @one_blas_thread()
@@ -52,7 +57,7 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
     units, is_start = int(log.unit[-1]) + 1, log.is_start
     first_values, corrections = np.zeros((2, units))
     weights, unsupported = np.zeros((2, len(log)), np.float32)
-    extremes = np.zeros((2, len(log.actions)))
+    extremes, biases = np.zeros((2, len(log.actions))), []
     is_scored = np.bincount(log.unit, np.isin(folds[0].fold_of_row, [fold.number for fold in folds])) > 0
     starts = np.flatnonzero(is_start)
     starts = starts[:: len(starts) // _MOST_STARTS + 1]
@@ -64,19 +69,21 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
             else TableBasis(fold, ratios, target)
         )
         start = np.ravel(basis.at(log.state[starts], log.age[starts])[0].mean(axis=0))
-        (to_value, weigh, most), held_out = basis.solve(start), fold.held_out
+        (to_value, weigh, total), held_out = basis.solve(start), fold.held_out
+        truncation = _Truncation(total / len(fold.training), len(log))
         trained_on = np.count_nonzero(np.bincount(log.unit[fold.training]))
         for part in parts_of(len(held_out), _NETWORK_WIDTH if log.states is None else len(log.actions)):
             here, ahead, guess, error = basis.steps(rows := held_out[part])
             (ratio, missing), visits = _ratios(fold, target, rows), weigh(here)
-            weight = trained_on * np.clip(visits * ratio, -most, most)
             error += (ahead - here) @ to_value
+            weight = trained_on * truncation.applied_to(visits * ratio, error)
             np.add.at(first_values, log.unit[rows], (guess + here @ to_value) * is_start[rows])
             np.add.at(corrections, log.unit[rows], weight * error)
             weights[rows] = weight / is_scored.sum()
-            unsupported[rows] = trained_on * np.clip(visits, 0, most) * missing / is_scored.sum()
+            unsupported[rows] = trained_on * np.clip(visits, 0, truncation.limit) * missing / is_scored.sum()
             for extreme, by_action in zip((np.minimum, np.maximum), extremes, strict=True):
                 extreme.at(by_action, log.action[rows], error * log.is_complete[rows])
+        biases.append(truncation.most_bias() * len(fold.training) / len(held_out))
     if log.discount == 1 and not np.abs(weights).sum() < _LONGEST * (log.age.max() + _LONGEST):
         raise EndlessError
     counts = np.bincount(log.unit[is_start], minlength=units)[is_scored]
@@ -85,7 +92,28 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
         raise InputError(f"{log.name} has too few episodes to hold some out")
     mean = first_values.sum() / counts.sum()
     scores = mean + (first_values - mean * counts) / counts.mean() + corrections
-    return EpisodeScores(scores, weights, unsupported, extremes)
+    return EpisodeScores(scores, weights, unsupported, extremes, float(np.mean(biases)))
+
+
+class _Truncation:
+    """Cuts off the weights of one fold's held-out rows, and keeps count of what is lost."""
+
+    def __init__(self, mean_weight: float, rows_in_log: int) -> None:
+        self.limit, self._mean_weight = rows_in_log**0.5 * mean_weight, mean_weight
+        self._cut = self._lacking = self._kept = self._squared_errors = 0.0
+
+    def applied_to(self, weights: Floats, errors: Floats) -> Floats:
+        kept = np.clip(weights, -self.limit, self.limit)
+        self._cut += np.abs(weights - kept).sum()
+        self._lacking += len(kept) * self._mean_weight - kept.sum()
+        self._kept += np.abs(kept).sum()
+        self._squared_errors += np.abs(kept) @ errors**2
+        return kept
+
+    def most_bias(self) -> float:
+        """Wild weights overstate what is cut, so no more counts than the rest lack of their known total."""
+        lost = min(self._cut, max(self._lacking, 0.0))
+        return float(lost and lost * (self._squared_errors / self._kept) ** 0.5)
 
 
 def _ratios(fold: Fold, target: Target, given: Ints) -> tuple[Floats, Floats]:

@@ -40,7 +40,9 @@ def evaluate_on_log(log: LoggedSteps, policy: Any, get_folds: Callable[[], Seque
         )
         if steps > _MOST_UNSUPPORTED:
             raise InputError(f"{log.name} cannot tell what this policy is worth: {caveat}")
-    elif log.states is None and effective_steps(found.weights) < _LEAST_EFFECTIVE * len(log):
+    elif found.most_bias > _WORTH_A_WORD * (high - low) or (
+        log.states is None and effective_steps(found.weights) < _LEAST_EFFECTIVE * len(log)
+    ):
         where = _region(log, found.weights - 2 * found.weights.mean())
         caveat = printable(f"it spends its time {where}, and the log is thin there")
     if caveat:
@@ -73,6 +75,7 @@ def gain_between(
         after.weights - before.weights,
         np.abs(after.unsupported - before.unsupported),
         after.extremes,
+        before.most_bias + after.most_bias if gains.any() else 0.0,
     )
     value, interval = float(gains.mean()), _interval(log, differing)
     plain = (value, interval) if log.discount in (0, 1) else (math.nan, (math.nan, math.nan))
@@ -95,7 +98,7 @@ def _episodes(log: LoggedSteps, found: EpisodeScores) -> int:
 
 def _interval(log: LoggedSteps, found: EpisodeScores) -> tuple[float, float]:
     """It allows for one more step as extreme as any, which the policy's own may just have missed."""
-    mean, margin = float(found.scores.mean()), _margin(log, found)
+    mean, margin = float(found.scores.mean()), _margin(log, found) + found.most_bias
     gained = np.maximum(found.weights, 0).astype(float)
     totals = np.maximum(np.bincount(log.action, gained, len(log.actions)), 1e-300)
     typical = np.bincount(log.action, gained**2, len(log.actions)) / totals

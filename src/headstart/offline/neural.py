@@ -26,7 +26,7 @@ from headstart.offline.steps import LoggedSteps
 from headstart.policies.logged_policies import LoggedNetworkPolicy, penalised_greedy, supported
 from headstart.progress import Advance
 
-_SHARES_KEPT = 0.99, 0.95, 0.9, 0.8, 0.6  # of the predicted gain, by ever larger penalties
+_SHARES_KEPT = 0.99, 0.95, 0.9, 0.8, 0.6, 0.4, 0.2  # of the predicted gain, by ever larger penalties
 _ERRORS_TO_TELL = 2.8  # so that a gain as large as predicted is shown in 80% of logs
 _MOST_ROWS = 20_000
 _CHANGE_COLUMNS = "where", "action", "usual_action", "tries", "visits", "expected_gain"

@@ -126,8 +126,10 @@ def _sureness(found: RefinementFindings) -> str:
     else:
         test = f"valued on {episodes:,} logged"
         limit = "only if the log's columns contain all that its decisions depended on"
+    has_split = found.draft.layout.reader is not None and len(found.draft.edits) > 1
+    split = " How the gain splits among edits is the model's view." * has_split
     return (
         f"The search ran on a model that was learnt from part of the data. The old and the new were then "
         f"{test} episodes, which had no part in the search. An interval found in this way holds the true "
-        f"gain 19 times in 20. How the gain splits among edits is the model's view. The figures hold {limit}."
+        f"gain 19 times in 20.{split} The figures hold {limit}."
     )

@@ -107,7 +107,7 @@ class _Truncation:
         self._cut += np.abs(weights - kept).sum()
         self._lacking += len(kept) * self._mean_weight - kept.sum()
         self._kept += np.abs(kept).sum()
-        self._squared_errors += np.abs(kept) @ errors**2
+        self._squared_errors += float(np.abs(kept) @ errors**2)
         return kept
 
     def most_bias(self) -> float:

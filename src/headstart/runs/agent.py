@@ -38,8 +38,8 @@ class Agent:
             space and an action space. The agent never steps it.
         learner: A learner or its name. The default needs no tuning.
         advice: Anything that `load_advice` takes, or a list of such sources.
-        max_loss: Keeps the total reward within this share of what the advice would have earned, in 95%
-            of runs, at every point after the first few episodes.
+        max_loss: What exploring may cost, as a share of the total reward that the advice would have
+            earned, at every point after the first few episodes.
     """
 
     def __init__(

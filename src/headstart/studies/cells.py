@@ -61,7 +61,7 @@ class Cell:
             batch = training.batch(seeds)
             history = batch.record(self.budget, advance, policies=self.evaluate)
             unscored = np.full(history.steps.shape, np.nan)
-            values = score(batch, history, lambda: advance(0)).values if self.evaluate else unscored
+            values = score(batch, history, advance).values if self.evaluate else unscored
         return runs_of(seeds, history, values)
 
 

@@ -201,8 +201,8 @@ class ModelBased(Learner):
     have shown a better one.
 
     Attributes:
-        max_loss: Keeps the total reward while learning within this share of what the advice would have
-            earned, in 95% of runs. For learning on the job; it slows learning down.
+        max_loss: What exploring may cost, as a share of the total reward that the advice would have
+            earned. For learning on the job; it slows learning down.
     """
 
     max_loss: float | None = None

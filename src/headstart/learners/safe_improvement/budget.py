@@ -87,8 +87,8 @@ class LossBudget(Part):
         spare = by_step.total - by_step.saved + total - steps * rate
         if self.period.ledgers == 2:
             # Any step may forfeit what the episode would have paid, or leave all its costs still to pay.
-            by_episode, pay = self.slack[BY_EPISODE], max(self.earnings[BY_EPISODE, ADVICE].mean, 0.0)
-            spare = min(spare, by_episode.total - by_episode.saved + total - pay)
+            by_episode, forfeit = self.slack[BY_EPISODE], max(self.earnings[BY_EPISODE, ADVICE].mean, 0.0)
+            spare = min(spare, by_episode.total - by_episode.saved + total - forfeit)
         return float(spare - max(rate - self.period.least_reward, 0.0))
 
 

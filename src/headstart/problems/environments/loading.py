@@ -78,8 +78,9 @@ def problem_from_env(
             "actions": actions,
             "masks": masks,
             "table": table,
+            "state": state,
+            "action_grid": action_grid,
         }
-        given |= {"state": state, "action_grid": action_grid}
         for option in (option for option, value in given.items() if value is not None):
             raise InputError(f"{option} is an option for Gymnasium environments only")
         problem = env if isinstance(env, Problem) else problem_from_simulator(env)
@@ -111,15 +112,14 @@ def problem_from_env(
     is_stepped = table is False or bins is not None or state is not None
     trusted, inner_limit = (None, None) if is_stepped else trusted_table(live, vouched=bool(table))
     limits = [time_limit] if trusted and time_limit else [time_limit, time_limit_of(env), inner_limit]
-    name = (
-        env.unwrapped.spec.id
-        if env.unwrapped.spec
-        else str(env.unwrapped)
-        if isinstance(env, SimulatorEnv)
-        else type(env.unwrapped).__name__
-    )
-    limit = min(filter(None, limits), default=None)
+    limit, name = min(filter(None, limits), default=None), _name_of(env)
     return Problem(name, space.states if trusted else space, moves, trusted or live, time_limit=limit)
+
+
+def _name_of(env: gymnasium.Env[Any, Any]) -> str:
+    if env.unwrapped.spec:
+        return env.unwrapped.spec.id
+    return str(env.unwrapped) if isinstance(env, SimulatorEnv) else type(env.unwrapped).__name__
 
 
 def _by_index(labels: Labels) -> Labels:

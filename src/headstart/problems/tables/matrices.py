@@ -62,8 +62,8 @@ def _rewards_by_action(rewards: Any, matrices: list[Any]) -> list[Floats]:
         if len(paid) != actions or paid[0].shape != matrices[0].shape:
             raise InputError("rewards for each transition must have the same shape as the transitions")
         return [
-            pay.tocsr()[matrix.row, matrix.col] if matrix.nnz else np.empty(0)
-            for pay, matrix in zip(paid, matrices, strict=True)
+            reward.tocsr()[matrix.row, matrix.col] if matrix.nnz else np.empty(0)
+            for reward, matrix in zip(paid, matrices, strict=True)
         ]
     if dense.shape not in ((states, actions), (states,)):
         raise InputError(f"rewards must be states x actions, {(states, actions)}, not {dense.shape}")

@@ -52,7 +52,7 @@ class Trials:
         with self.cell.training.isolated() as training:
             batch = training.batch(seeds)
             history = batch.record(self.cell.budget, advance)
-            values, steps = score(batch, history, lambda: advance(0), self.plan.curve_episodes)
+            values, steps = score(batch, history, advance, self.plan.curve_episodes)
             returns = list(values[:, -1:])
             if batch.problem.table is None:
                 finals = (batch.policy_from(kept, is_latest=True) for kept in history.policies[:, -1])

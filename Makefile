@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
 
-# These run with Numba's bounds checks on. The rest run the code as users get it.
+# These run with Numba's bounds checks on, and less optimising, which compiles sooner.
+# The rest run the code as users get it.
 KERNEL_TESTS := $(addprefix tests/,advice auditing dynamic_programming engine evaluation guidance learners problems runs storage)
 
 .PHONY: demo test test-kernels test-rest test-lowest lint
@@ -11,12 +12,12 @@ demo: .venv/installed
 	$(BIN)/headstart refine examples/battery.py:problem --advice examples/battery_rules.csv --steps 40000
 
 # The halves run side by side, as two workers on one half would each compile the same code.
-test: lint
+test: .venv/installed-dev
 	$(BIN)/python -m compileall -q src
-	$(MAKE) --jobs 2 test-kernels test-rest
+	$(MAKE) --jobs 2 lint test-kernels test-rest
 
 test-kernels: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --quiet $(KERNEL_TESTS)
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 $(BIN)/pytest --quiet $(KERNEL_TESTS)
 
 test-rest: .venv/installed-dev
 	$(BIN)/pytest --quiet $(addprefix --ignore=,$(KERNEL_TESTS))

@@ -2,10 +2,9 @@
 
 import doctest
 import importlib
-import os
 import re
+import runpy
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -26,25 +25,30 @@ def form_of(line):
     return re.sub(r"-?\d[\d,.]*\d|\d|\w+ edits?", "#", line)
 
 
-def run_beside_examples(folder, script):
-    shutil.copytree(ROOT / "examples", folder / "examples")
-    environment = {**os.environ, "PYTHONPATH": str(SOURCE.parent)}
-    done = subprocess.run(
-        [sys.executable, script], cwd=folder, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+@pytest.fixture
+def printed_by(tmp_path, monkeypatch, capsys):
+    """Runs a script beside the examples. In this process, it need not compile what other tests have."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+    def run(script):
+        monkeypatch.syspath_prepend(Path(script).resolve().parent)
+        monkeypatch.setattr(sys, "argv", [script])
+        runpy.run_path(script, run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_example_runs(script, tmp_path):
-    assert run_beside_examples(tmp_path, f"examples/{script.name}").strip()
+def test_example_runs(script, printed_by):
+    assert printed_by(f"examples/{script.name}").strip()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if python_in(page)], ids=lambda path: path.name)
-def test_python_in_page_runs(page, tmp_path):
-    (tmp_path / "page.py").write_text(python_in(page), encoding="utf-8")
-    printed = run_beside_examples(tmp_path, "page.py")
+def test_python_in_page_runs(page, printed_by):
+    Path("page.py").write_text(python_in(page), encoding="utf-8")
+    printed = printed_by("page.py")
 
     for varies, shown in re.findall(r"^```output( varies)?\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
         if varies:  # networks round differently on each processor, so only the sentences can be checked

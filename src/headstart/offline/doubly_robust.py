@@ -70,7 +70,7 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
         )
         start = np.ravel(basis.at(log.state[starts], log.age[starts])[0].mean(axis=0))
         (to_value, weigh, total), held_out = basis.solve(start), fold.held_out
-        truncation = _Truncation(total / len(fold.training), len(log))
+        truncation = _Truncation(total / max(len(fold.training), 1), len(log))
         trained_on = np.count_nonzero(np.bincount(log.unit[fold.training]))
         for part in parts_of(len(held_out), _NETWORK_WIDTH if log.states is None else len(log.actions)):
             here, ahead, guess, error = basis.steps(rows := held_out[part])

@@ -3,8 +3,7 @@ BIN := .venv/bin
 LOWEST := .venv-lowest
 
 # These run with Numba's bounds checks on, and less optimising, which compiles sooner.
-# The rest run the code as users get it.
-KERNEL_TESTS := $(addprefix tests/,advice auditing dynamic_programming engine evaluation guidance learners problems runs storage)
+KERNEL_TESTS := $(addprefix tests/,advice approximation auditing dynamic_programming engine evaluation guidance learners problems refining runs storage)
 
 .PHONY: demo test test-kernels test-rest test-lowest lint
 
@@ -15,6 +14,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q src
 	$(MAKE) --jobs 2 lint test-kernels test-rest
+
+# Tuning for one processor can add half to the time that compiling takes.
+test-kernels test-rest: export NUMBA_CPU_NAME := generic
 
 test-kernels: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 $(BIN)/pytest --quiet $(KERNEL_TESTS)

@@ -165,7 +165,7 @@ def true_returns(env, policy, discount, episodes):
     returns = np.zeros(episodes)
     envs = [copy.copy(env.unwrapped) for _ in range(episodes)]
     going = {episode: each.reset(seed=10_000 + episode)[0] for episode, each in enumerate(envs)}
-    for step in range(STEPS):
+    for step in range(getattr(env.unwrapped, "STEPS_THAT_MATTER", STEPS)):
         acted, going = zip(going, policy(list(going.values())), strict=True), {}
         for episode, action in acted:
             seen, reward, terminated, _, _ = envs[episode].step(action)

@@ -83,6 +83,7 @@ class Admission(Cluttered):
 
     NAMES: ClassVar = Cluttered.NAMES | {"job": ["small", "large", "medium"]}
     FEES, ROOM, SERVICE, HIRE, WAITING = np.array([2.0, 12.0, 5.0]), 15, (0.35, 0.35, 0.7), 3.0, 0.25
+    STEPS_THAT_MATTER = 300  # at a discount of 0.95, as the rewards' level dwarfs their spread
     discount = 1.0  # that `best` plans for
 
     def __init__(self):

@@ -97,7 +97,7 @@ def _episodes(log: LoggedSteps, found: EpisodeScores) -> int:
 
 
 def _interval(log: LoggedSteps, found: EpisodeScores) -> tuple[float, float]:
-    """It allows for one more step as extreme as any, which the policy's own may just have missed."""
+    """It allows for truncated weights, and for one more step as extreme as any that the log has."""
     mean, margin = float(found.scores.mean()), _margin(log, found) + found.most_bias
     gained = np.maximum(found.weights, 0).astype(float)
     totals = np.maximum(np.bincount(log.action, gained, len(log.actions)), 1e-300)

@@ -38,6 +38,13 @@ def run(tmp_path, monkeypatch, capsys):
     return command
 
 
+def test_a_command_on_a_table_does_without_jax():
+    script = (
+        "import sys, headstart.cli.options as o; o.learner_from('default', []); print('jax' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
 def test_solve(run, tmp_path):
     status, out, _ = run("solve machine.csv --discount 0.9 --json")
     assert (status, json.loads(out)["value"]) == (0, pytest.approx(BEST))

@@ -118,12 +118,13 @@ def _subclasses(base: type) -> Iterator[type]:
 
 @functools.cache
 def _own_classes() -> list[type]:
+    """Not the neural learner's parts, which would import JAX. Its settings are among `LEARNERS`."""
     modules = [similarity]
     modules += [
         importlib.import_module(found.name)
         for package in (guidance, learners)
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
-        if found.name != Setup.__module__
+        if found.name != Setup.__module__ and ".neural." not in found.name
     ]
     return [
         kind

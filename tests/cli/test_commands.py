@@ -38,13 +38,6 @@ def run(tmp_path, monkeypatch, capsys):
     return command
 
 
-def test_a_command_on_a_table_does_without_jax():
-    script = (
-        "import sys, headstart.cli.options as o; o.learner_from('default', []); print('jax' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
-
-
 def test_solve(run, tmp_path):
     status, out, _ = run("solve machine.csv --discount 0.9 --json")
     assert (status, json.loads(out)["value"]) == (0, pytest.approx(BEST))
@@ -176,6 +169,15 @@ import headstart.__main__
 
 
 LEARN = "import headstart as hs; print(hs.learn(hs.load_problem('cliff'), 'sarsa', steps=999).q.sum())"
+
+
+def test_a_command_on_a_table_does_without_jax(run):
+    line = "learn machine.csv --advice rules.csv --steps 100"
+    run(line)  # so that it is compiled
+    imports = [sys.executable, "-X", "importtime", "-m", "headstart", *line.split()]
+    imported = subprocess.run(imports, capture_output=True, text=True, check=True).stderr.split()
+    assert "numba" in imported
+    assert "jax" not in imported
 
 
 def test_two_first_starts_at_once_agree_and_a_later_one_compiles_nothing(tmp_path):

@@ -144,7 +144,7 @@ def cases():
 
 
 def held_out_cases():
-    """The same for problems that had no part in the design."""
+    """The same for the unseen problems. docs/logs.md says what little of the design they shaped."""
     tickets, admission, reservoir = Tickets(), timed(Admission(), STEPS), timed(Reservoir(), STEPS)
     admission.unwrapped.discount = reservoir.unwrapped.discount = 0.95
     with_room = loosely(admission)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from headstart.arrays import Ints
 from headstart.files.headings import spelling, spellings_of
-from headstart.files.measurements import units_of
+from headstart.files.measurements import has_units
 from headstart.files.sheet import Sheet
 
 _ID_HEADING = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$)|[a-z]I[dD]$")
@@ -35,7 +35,7 @@ def is_id(sheet: Sheet, heading: str) -> bool:
     if all(map(str.isdecimal, cells)):
         is_like_one = all(int(after) == int(before) + 1 for before, after in pairwise(cells))
     else:
-        is_like_one = not (any(map(_MEASUREMENT.match, cells)) or units_of(sheet, heading))
+        is_like_one = not (any(map(_MEASUREMENT.match, cells)) or has_units(sheet, heading))
     return is_like_one and not recurs(sheet.codes(heading))
 
 

@@ -39,7 +39,7 @@ def with_vectors_spread(sheet: Sheet, headings: Sequence[str]) -> Sheet:
 
 def read_column(sheet: Sheet, heading: str, words: Sequence[str] = ()) -> tuple[Floats, tuple[str, ...]]:
     """Its numbers, with NaN for a blank; or each text's place in `words`, which are returned with any new."""
-    if not words and units_of(sheet, heading):
+    if not words and has_units(sheet, heading):
         sheet = _without_unit(sheet, heading)
     if not words and _holds_numbers(sheet, heading):
         numbers = _numbers(sheet, heading)
@@ -54,10 +54,10 @@ def read_column(sheet: Sheet, heading: str, words: Sequence[str] = ()) -> tuple[
     return np.array([places[str(cell)] for cell in cells], np.float64)[codes], tuple(places)
 
 
-def units_of(sheet: Sheet, heading: str) -> set[str]:
-    """Those of a column of amounts such as `12.5 kg`, less any plural; none for any other column."""
+def has_units(sheet: Sheet, heading: str) -> bool:
+    """Whether it is a column of amounts such as `12.5 kg`."""
     if _is_typed(sheet, heading):
-        return set()
+        return False
     cells = _sampled(sheet, heading)
     amounts = [found for found in map(_WITH_UNIT.fullmatch, cells) if found]
     units = {_singular(found[2]) for found in amounts}
@@ -65,7 +65,7 @@ def units_of(sheet: Sheet, heading: str) -> set[str]:
     is_plain = len(units) == 1 or (
         len(units) <= _MOST_UNITS and not all(each[0].isalnum() for each in amounts)
     )
-    return units if is_plain and len(amounts) > max(_MOST_LEVELS, _LEAST_NUMBERS * len(cells)) else set()
+    return is_plain and len(amounts) > max(_MOST_LEVELS, _LEAST_NUMBERS * len(cells))
 
 
 def _without_unit(sheet: Sheet, heading: str) -> Sheet:

@@ -62,16 +62,17 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
     starts = np.flatnonzero(is_start)
     starts = starts[:: len(starts) // _MOST_STARTS + 1]
     for fold, target in zip(folds, targets, strict=True):
-        ratios = _ratios(fold, target, fold.training)[0]
+        training, held_out = fold.training, fold.held_out
+        ratios = _ratios(fold, target, training)[0]
         basis = (
             NetworkBasis(fold, ratios, target)
             if isinstance(fold, NetworkFold)
             else TableBasis(fold, ratios, target)
         )
         start = np.ravel(basis.at(log.state[starts], log.age[starts])[0].mean(axis=0))
-        (to_value, weigh, total), held_out = basis.solve(start), fold.held_out
-        truncation = _Truncation(total / max(len(fold.training), 1), len(log))
-        trained_on = np.count_nonzero(np.bincount(log.unit[fold.training]))
+        to_value, weigh, total = basis.solve(start)
+        truncation = _Truncation(total / max(len(training), 1), len(log))
+        trained_on = np.count_nonzero(np.bincount(log.unit[training]))
         for part in parts_of(len(held_out), _NETWORK_WIDTH if log.states is None else len(log.actions)):
             here, ahead, guess, error = basis.steps(rows := held_out[part])
             (ratio, missing), visits = _ratios(fold, target, rows), weigh(here)
@@ -83,7 +84,7 @@ def estimate(log: LoggedSteps, folds: Sequence[Fold], targets: Sequence[Target])
             unsupported[rows] = trained_on * np.clip(visits, 0, truncation.limit) * missing / is_scored.sum()
             for extreme, by_action in zip((np.minimum, np.maximum), extremes, strict=True):
                 extreme.at(by_action, log.action[rows], error * log.is_complete[rows])
-        biases.append(truncation.most_bias() * len(fold.training) / len(held_out))
+        biases.append(truncation.most_bias() * len(training) / len(held_out))
     if log.discount == 1 and not np.abs(weights).sum() < _LONGEST * (log.age.max() + _LONGEST):
         raise EndlessError
     counts = np.bincount(log.unit[is_start], minlength=units)[is_scored]

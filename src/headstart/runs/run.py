@@ -63,15 +63,12 @@ class Run:
         many steps again with the same advice.
         """
         from headstart.auditing.audit import audit_batch
+        from headstart.auditing.over_features import audit_over_features
 
         if not self.batch.advice:
             raise InputError("this run had no advice to audit; give learn some with advice=")
-        if self.learner.is_default and self.learner.runs_python:
-            from headstart.auditing.over_features import audit_over_features  # which imports JAX
-
-            return audit_over_features(self.batch)
         if self.learner.is_default:
-            return audit_batch(self.batch)
+            return audit_over_features(self.batch) if self.learner.runs_python else audit_batch(self.batch)
         auditor = learner_for(self.problem, None)
         steps = min(self.steps, auditor.usual_steps(self.problem)) if auditor.runs_python else self.steps
         logging.getLogger("headstart").warning(

@@ -1,6 +1,6 @@
 """Lets the compiled `SafeAgent` direct a `NeuralAgent`, which is plain Python."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,13 +9,15 @@ from headstart.engine.contracts import Transition
 from headstart.engine.prng import PRNGKey
 from headstart.jit.batching import memo, rows_of
 from headstart.jit.callbacks import Callback, Reply, call
-from headstart.learners.neural.agent import NeuralAgent
 from headstart.learners.python_agents import Bridge, CallingPython
 from headstart.learners.safe_improvement.agent import FREE_EXPLORING, Improvable
 from headstart.learners.safe_improvement.evidence import ADVICE, CHALLENGER, INCUMBENT
 from headstart.policies.feature_policies import AdvicePolicy, FeaturePolicy
 from headstart.policies.network_policy import NetworkPolicy
 from headstart.problems.problem import NO_ACTION
+
+if TYPE_CHECKING:  # it imports JAX, which the audit of a tabular run does without
+    from headstart.learners.neural.agent import NeuralAgent
 
 _POLICIES = 3
 
@@ -61,7 +63,7 @@ class CallingNeuralAgent(Improvable):
 
 
 class NeuralBridge(Bridge):
-    agent: NeuralAgent
+    agent: "NeuralAgent"
 
     def improvable(self) -> CallingNeuralAgent:
         callbacks = map(
